@@ -15,8 +15,11 @@ Singles = NDArray[np.float32]
 Integers = NDArray[np.intp]
 Alleles = NDArray[np.int8]
 
+# A jump this likely is the start of a chromosome.
+_CERTAIN_JUMP = 0.999
 
-@jit(fastmath=True)
+
+@jit
 def rephase(
     bits: Bits,
     groups: Integers,
@@ -34,6 +37,27 @@ def rephase(
     phase yet. `weights`, (len(groups), LANES), is the donors' prior, and ``jumps[t]`` the chance
     of a new donor before site t.
     """
+    # One chromosome at a time, so that what lies ahead stays in the cache.
+    start = 0
+    for t in range(1, len(sites) + 1):
+        if t == len(sites) or jumps[t] > _CERTAIN_JUMP:
+            _rephase_chromosome(
+                bits, groups, weights, sites[start:t], jumps[start:t], miscopy, pair, has_phase
+            )
+            start = t
+
+
+@jit(fastmath=True)
+def _rephase_chromosome(
+    bits: Bits,
+    groups: Integers,
+    weights: Singles,
+    sites: Integers,
+    jumps: Singles,
+    miscopy: float,
+    pair: Alleles,
+    has_phase: bool,
+) -> None:
     n_groups, n_hets = len(groups), 0
     for snp in sites:
         n_hets += pair[0, snp] != pair[1, snp]
@@ -118,48 +142,60 @@ def copying_scores(
     gaps: Singles,
     windows: Integers,
     miscopy: float,
-    alleles: Alleles,
+    pair: Alleles,
     scores: Singles,
 ) -> None:
-    """Add log P(allele | earlier alleles, population) to ``scores[window, population]``.
+    """Add log P(allele | earlier alleles, population) to ``scores[copy, window, population]``.
 
     Each population copies its own donors only. After a jump the allele follows `frequencies`, and
     the new donor is one that carries it, so that without linkage this is the frequency model.
     """
-    state = np.zeros_like(present)
-    scales, products = np.zeros(len(populations), np.float32), np.ones(len(populations))
-    hit, miss, zero, one = splat(1 - miscopy), splat(miscopy), splat(0.0), np.float32(1)
+    n, one, error = len(populations), np.float32(1), np.float32(miscopy)
+    starts, stops = group_bounds[populations], group_bounds[populations + 1]
+    rates, sizes = rates[populations], sizes[populations]
+    state = np.zeros((len(present), 2, LANES), np.float32)
+    own, seen = np.empty(n, np.float32), np.empty(n, np.float32)
+    fresh, keep = np.empty((2, n), np.float32), np.empty((2, n), np.float32)
+    likelihoods, products = np.ones((2, n), np.float32), np.ones((2, n))
+    hit, miss, zero = splat(1 - miscopy), splat(miscopy), splat(0.0)
+    # The work on single numbers has loops of its own, which run across the populations.
     for t in range(len(sites)):
-        snp = sites[t]
-        flip, absent = alleles[snp] - 1, np.float32(1 - alleles[snp])
-        for index, k in enumerate(populations):
-            odds = rates[k] * gaps[t]
-            stay = one / (one + odds)
-            chance, seen = (
-                abs(absent - frequencies[snp, k]),
-                abs(absent - donor_frequencies[snp, k]),
+        snp, gap = sites[t], gaps[t]
+        for i in range(n):
+            own[i], seen[i] = (
+                frequencies[snp, populations[i]],
+                donor_frequencies[snp, populations[i]],
             )
-            if sizes[k] == 0:
-                products[index] *= chance
-                continue
-            seen = np.float32(miscopy) + np.float32(1 - 2 * miscopy) * seen
-            fresh, keep = (
-                splat((one - stay) * chance / (seen * sizes[k])),
-                splat(stay * scales[index]),
-            )
-            total = zero
-            for g in range(group_bounds[k], group_bounds[k + 1]):
-                value = keep * load(state, g) + fresh * load(present, g)
-                value = value * choose(bits[snp, g] ^ flip, hit, miss)
-                store(state, g, value)
-                total = total + value
-            likelihood = lane_sum(total)
-            scales[index] = one / likelihood
-            products[index] *= likelihood
+        for copy in range(2):
+            absent = np.float32(1 - pair[copy, snp])
+            for i in range(n):
+                stay = one / (one + rates[i] * gap) if t else np.float32(0)
+                carriers = sizes[i] * (error + (one - error - error) * abs(absent - seen[i]))
+                keep[copy, i] = stay / likelihoods[copy, i]
+                likelihoods[copy, i] = abs(absent - own[i])
+                fresh[copy, i] = (one - stay) * likelihoods[copy, i] / max(carriers, error)
+        flip_a, flip_b = pair[0, snp] - 1, pair[1, snp] - 1
+        for i in range(n):
+            keep_a, keep_b = splat(keep[0, i]), splat(keep[1, i])
+            fresh_a, fresh_b, sum_a, sum_b = splat(fresh[0, i]), splat(fresh[1, i]), zero, zero
+            for g in range(np.uint64(starts[i]), np.uint64(stops[i])):
+                a = keep_a * load(state, 2 * g) + fresh_a * load(present, g)
+                b = keep_b * load(state, 2 * g + 1) + fresh_b * load(present, g)
+                a = a * choose(bits[snp, g] ^ flip_a, hit, miss)
+                b = b * choose(bits[snp, g] ^ flip_b, hit, miss)
+                store(state, 2 * g, a)
+                store(state, 2 * g + 1, b)
+                sum_a, sum_b = sum_a + a, sum_b + b
+            if sizes[i]:
+                likelihoods[0, i], likelihoods[1, i] = lane_sum(sum_a), lane_sum(sum_b)
+        for copy in range(2):
+            for i in range(n):
+                products[copy, i] *= likelihoods[copy, i]
         if t % 32 == 31 or t == len(sites) - 1 or windows[sites[t + 1]] != windows[snp]:
-            for index in range(len(populations)):
-                scores[windows[snp], index] += np.log(products[index])
-                products[index] = 1.0
+            for copy in range(2):
+                for i in range(n):
+                    scores[copy, windows[snp], i] += np.log(products[copy, i])
+                    products[copy, i] = 1.0
 
 
 @jit(fastmath=True)

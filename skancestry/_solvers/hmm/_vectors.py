@@ -69,13 +69,10 @@ def choose(typing_context: Any, bits: Any, where_set: Any, where_clear: Any) -> 
     """Take lane ``i`` from one vector or the other, by bit ``i`` of `bits`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.VectorType(ir.IntType(32), LANES)
-        one = builder.insert_element(words(ir.Undefined), args[0], ir.IntType(32)(0))
-        spread = builder.shuffle_vector(one, one, words(None))
-        masked = builder.and_(spread, words([1 << lane for lane in range(LANES)]))
-        return builder.select(builder.icmp_unsigned("==", masked, words(None)), args[2], args[1])
+        mask = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(mask, args[1], args[2])
 
-    return _VECTOR(types.uint32, _VECTOR, _VECTOR), generate
+    return _VECTOR(types.uint16, _VECTOR, _VECTOR), generate
 
 
 @intrinsic

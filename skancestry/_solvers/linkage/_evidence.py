@@ -170,10 +170,7 @@ class EvidenceReader:
         scores = np.zeros((2, 2, len(self.windows.gaps), len(candidates)), np.float32)
         for pair, order, found in zip(phasings, (sites, sites[::-1].copy()), scores):
             route = order, site_gaps(self.windows.places, order), self.window_of
-            for copy in range(2):
-                copying_scores(
-                    *panel, sizes, rates, candidates, *route, _MISCOPY, pair[copy], found[copy]
-                )
+            copying_scores(*panel, sizes, rates, candidates, *route, _MISCOPY, pair, found)
         return scores
 
     def _sites(self, calls: np.ndarray) -> np.ndarray:
