@@ -8,8 +8,9 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import min_calls
-from skancestry._estimators._genetic import GeneticEstimator, model_seed, sample_seed
+from skancestry._estimators._genetic import GeneticEstimator
 from skancestry._estimators._inputs import describe_rows
+from skancestry._estimators._seeds import model_seed, sample_seed
 from skancestry._kernels import Matrix
 from skancestry._solvers.admixture._em import em
 from skancestry._solvers.admixture._frequencies import allele_frequencies

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._genetic import model_seed, sample_seed
 from skancestry._estimators._local import ChromosomeEstimator
+from skancestry._estimators._seeds import model_seed, sample_seed
 from skancestry._kernels import Matrix
+from skancestry._solvers._purebreds import purebred_members
 from skancestry._solvers.haplotypes._painting import (
     Painter,
     Painting,
@@ -19,7 +20,6 @@ from skancestry._solvers.haplotypes._painting import (
     painting_windows,
 )
 from skancestry._solvers.hmm._windows import Windows
-from skancestry._solvers.linkage._trusted_references import purebred_members
 
 T = TypeVar("T")
 

@@ -11,11 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._genetic import GeneticEstimator, model_seed, sample_seed
+from skancestry._estimators._genetic import GeneticEstimator
 from skancestry._estimators._inputs import describe_rows
+from skancestry._estimators._seeds import model_seed, sample_seed
 from skancestry._kernels import Matrix, run_chunks, single_threaded_blas
-from skancestry._solvers.haplotypes._model import PUREBRED_SHARE, fit_haplotype_model, is_purebred
+from skancestry._solvers._purebreds import PUREBRED_SHARE, is_purebred
 from skancestry._solvers.pedigree._chains import AUTO_LENGTHS
+from skancestry._solvers.pedigree._fit import fit_pedigree_model
 from skancestry._solvers.pedigree._inference import Inference, PedigreeInference
 from skancestry._solvers.pedigree._posterior import PedigreePosterior
 
@@ -60,7 +62,7 @@ class DBAncestry(GeneticEstimator):
     ----------
     classes_ : ndarray of shape (n_populations,)
         The populations, in the order of the columns of `predict`.
-    model_ : HaplotypeModel
+    model_ : PedigreeModel
         The haplotype counts, with the ``recombination``, ``novelty`` and ``power``
         chosen on held-out references.
 
@@ -153,7 +155,7 @@ class DBAncestry(GeneticEstimator):
         self.seed_ = model_seed(self.random_state)
         rng = np.random.default_rng(self.seed_)
         with single_threaded_blas():
-            self.model_ = fit_haplotype_model(X, Y, self.map_, rng, self.n_jobs)
+            self.model_ = fit_pedigree_model(X, Y, self.map_, rng, self.n_jobs)
 
     def _assess(self, X: Matrix, level: float | None) -> Assessment:
         inference = PedigreeInference(

@@ -1,10 +1,6 @@
 """What the models of allele dosages share."""
 
-from hashlib import blake2b
 from typing import Any
-
-import numpy as np
-from sklearn.utils import check_random_state
 
 from skancestry._estimators._base import AncestryEstimator
 from skancestry._genotypes import GeneticMap
@@ -39,14 +35,3 @@ class GeneticEstimator(AncestryEstimator):
                 f"{n_snps} SNPs. Give one of each per SNP."
             )
         return GeneticMap.build(chromosomes, positions)
-
-
-def model_seed(random_state: Any) -> int:
-    """One integer from a ``random_state``. Draw it in ``fit``, so that predictions repeat."""
-    return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def sample_seed(seed: int, calls: np.ndarray) -> int:
-    """A 32-bit seed from the model's and one sample's calls, and so not from the other rows."""
-    digest = blake2b(np.ascontiguousarray(calls, np.int8).data, digest_size=4, key=b"%d" % seed)
-    return int.from_bytes(digest.digest(), "little")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from skancestry._estimators._genetic import model_seed
 from skancestry._estimators._regression import AUTO, COUNT, POSITIVE, Regressor
+from skancestry._estimators._seeds import model_seed
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Centered, Matrix, concatenate, require_memory
 from skancestry._solvers._breeding import breed

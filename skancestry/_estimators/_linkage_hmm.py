@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._genetic import model_seed, sample_seed
 from skancestry._estimators._local import ChromosomeEstimator
+from skancestry._estimators._seeds import model_seed, sample_seed
 from skancestry._kernels import Matrix, single_threaded_blas
 from skancestry._solvers.hmm._windows import Windows
 from skancestry._solvers.linkage._evidence import EvidenceReader

@@ -9,7 +9,6 @@ from scipy.special import softmax
 from sklearn.utils._param_validation import Interval
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._genetic import model_seed
 from skancestry._estimators._regression import (
     AUTO,
     COUNT,
@@ -17,6 +16,7 @@ from skancestry._estimators._regression import (
     LinearFit,
     LinearRegressor,
 )
+from skancestry._estimators._seeds import model_seed
 from skancestry._kernels import Centered, Matrix
 from skancestry._solvers._calibration import Calibration, calibrate
 from skancestry._solvers._error import misassigned

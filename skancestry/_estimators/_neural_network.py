@@ -9,8 +9,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.utils._param_validation import Interval
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._genetic import model_seed
 from skancestry._estimators._regression import AUTO, COUNT, NON_NEGATIVE, LinearFit, LinearRegressor
+from skancestry._estimators._seeds import model_seed
 from skancestry._kernels import Centered, Matrix
 from skancestry._solvers._simplex import project
 from skancestry._solvers.dense._spectrum import Spectrum

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from skancestry._estimators._genetic import model_seed
 from skancestry._estimators._regression import AUTO, COUNT, POSITIVE, LinearFit, LinearRegressor
+from skancestry._estimators._seeds import model_seed
 from skancestry._kernels import Centered
 from skancestry._solvers.sparse._lasso_design import Design, Fold, load_snps
 from skancestry._solvers.sparse._penalty_search import PenaltySearch

@@ -58,6 +58,10 @@ class GeneticMap:
         edges = np.searchsorted(self.chromosomes[order], np.arange(len(self.names) + 1))
         return [order[edges[k] : edges[k + 1]] for k in range(len(self.names))]
 
+    def length(self) -> float:
+        """The cM between each chromosome's first and last SNP, summed."""
+        return float(sum(np.ptp(self.cm[snps]) for snps in self.chromosome_columns()))
+
     def take(self, columns: Any) -> GeneticMap:
         """The map of some of the SNPs."""
         codes = self.chromosomes[columns]

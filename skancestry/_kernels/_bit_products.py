@@ -7,11 +7,10 @@ alone needs a popcount: one for every four vectors, where the plain formula need
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
-# Untyped, since callers leave out the first argument of an intrinsic.
-intrinsic: Any = extending.intrinsic
+from skancestry._kernels._jit import intrinsic
 
 _LANES = 4
 WORDS_PER_STEP = 4 * _LANES

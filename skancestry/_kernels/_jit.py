@@ -5,6 +5,10 @@ from functools import partial
 from typing import Any
 
 import numba
+from numba import extending
+
+# Calls drop an intrinsic's first parameter, which no annotation can say.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:

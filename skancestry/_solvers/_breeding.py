@@ -9,6 +9,7 @@ import numpy as np
 
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import DenseMatrix, Matrix, PackedMatrix, concatenate
+from skancestry._solvers.haplotypes._blocks import estimate_phase
 
 TREES = (
     "AAAAAAAA",
@@ -24,6 +25,9 @@ TREES = (
     "ABCDEFGH",
 )
 DEEP = "deep"
+# For tuning, training and comparing. The deep mixes keep a model that assumes three generations
+# from winning by that alone, and fill the gaps between the few shares that trees give.
+KINDS_OF_CROSS = (*TREES, DEEP, DEEP, DEEP)
 _DEEP_ANCESTORS = 32
 _MAX_DEEP_POPULATIONS = 16
 
@@ -62,8 +66,6 @@ def with_phase(
     X: Matrix, Y: np.ndarray, genetic_map: GeneticMap, rng: np.random.Generator
 ) -> Matrix:
     """X with its given phase or one estimated within blocks, where it is mapped genotypes."""
-    from skancestry._solvers.haplotypes._blocks import estimate_phase
-
     X = X.load()
     if X.is_phased or not genetic_map.names or not _holds_genotypes(X):
         return X

@@ -1,6 +1,7 @@
-"""Shuffled folds that spread every population evenly."""
+"""Shuffled folds and samples that spread every population evenly."""
 
 import numpy as np
+import pandas as pd
 
 
 def assign_folds(
@@ -34,3 +35,16 @@ def stratified_folds(
     n_folds = min(n_folds, len(Y))
     folds = assign_folds(Y.argmax(axis=1), n_folds, np.random.default_rng(seed))
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
+
+
+def turns(populations: np.ndarray) -> np.ndarray:
+    """How many earlier samples are of each one's population."""
+    return pd.Series(populations).groupby(populations).cumcount().to_numpy()
+
+
+def taken_in_turn(
+    rows: np.ndarray, populations: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """At most ``count`` of the rows: a random one of each population, then a second, and so on."""
+    rows = rng.permutation(rows)
+    return rows[np.argsort(turns(populations[rows]), kind="stable")[:count]]

@@ -15,6 +15,7 @@ from scipy.special import ndtri, stdtrit
 
 from skancestry._kernels import Matrix, record
 from skancestry._kernels._matrix import spans
+from skancestry._solvers._folds import taken_in_turn
 from skancestry._solvers._mean_mixture import (
     MAX_SNPS,
     SAMPLE,
@@ -97,7 +98,9 @@ def fit_novelty(X: Matrix, Y: np.ndarray, populations: PopulationMeans) -> Novel
     noise, eligible = design_inverse(Y)
     if len(eligible) < _MIN_HELD_OUT or len(columns) == 0:
         return Novelty(columns, noise, is_dosage, np.empty(0), np.empty((0, 4)))
-    rows = _spread_over_populations(eligible, Y[eligible].argmax(axis=1))
+    rows = np.sort(
+        taken_in_turn(eligible, Y.argmax(axis=1), _MAX_HELD_OUT, np.random.default_rng(0))
+    )
     values = X.take(rows=rows).take(columns=columns[:MAX_SNPS]).to_array()
     call_rate = max(1 - np.isnan(values).mean(), 1 / values.size)
     noise /= call_rate
@@ -111,16 +114,6 @@ def fit_novelty(X: Matrix, Y: np.ndarray, populations: PopulationMeans) -> Novel
         mixes = list(mixture.fit_held_out(values[:, :width], Y[rows], call_rate))
         limits.append(_limits(mixes, is_dosage))
     return Novelty(columns, noise, is_dosage, call_rate * np.array(widths), np.array(limits))
-
-
-def _spread_over_populations(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """At most ``_MAX_HELD_OUT`` of the rows, taken from each population in turn."""
-    shuffled = np.random.default_rng(0).permutation(len(rows))
-    order = np.argsort(codes[shuffled], kind="stable")
-    grouped = codes[shuffled][order]
-    turn = np.empty(len(rows), int)
-    turn[order] = np.arange(len(rows)) - np.searchsorted(grouped, grouped)
-    return np.sort(rows[shuffled[np.argsort(turn, kind="stable")[:_MAX_HELD_OUT]]])
 
 
 def _signs(mix: Mix, is_dosage: bool) -> tuple[float, float, float, float]:

@@ -12,11 +12,16 @@ import pandas as pd
 from skancestry._genotypes import GeneticMap, Genotypes
 from skancestry._genotypes._arrays import check_matrix, refuse_missing_codes
 from skancestry._kernels import Matrix
-from skancestry._solvers._breeding import DEEP, TREES, Crosses, breed, random_pedigrees, with_phase
+from skancestry._solvers._breeding import (
+    KINDS_OF_CROSS,
+    Crosses,
+    breed,
+    random_pedigrees,
+    with_phase,
+)
+from skancestry._solvers._folds import turns
 from skancestry._solvers._targets import encode_targets
 
-# The deep mixes keep a model that assumes three generations from winning by that alone.
-_KINDS = (*TREES, DEEP)
 # More would add little variety, and would have to be loaded and phased.
 _MOST_PER_POPULATION = 16
 
@@ -39,8 +44,7 @@ class Founders:
         rows = self.rng.permutation(rows[self.targets.labelled[rows]])
         if not len(rows):
             raise ValueError("A held-out fold has no labelled sample to breed from.")
-        main = pd.Series(self.targets.shares[rows].argmax(axis=1))
-        return np.sort(rows[main.groupby(main).cumcount() < most])
+        return np.sort(rows[turns(self.targets.shares[rows].argmax(axis=1)) < most])
 
     def breed(self, folds: list[np.ndarray], n_crosses: int) -> list[Crosses]:
         """Breed ``n_crosses`` from each set of rows. They are phased only if the panel is."""
@@ -48,7 +52,7 @@ class Founders:
         used = np.unique(np.concatenate(folds))
         Y = self.targets.shares
         phased = with_phase(self.matrix.take(rows=used), Y[used], self.map, self.rng)
-        kinds = [_KINDS[i % len(_KINDS)] for i in range(n_crosses)]
+        kinds = [KINDS_OF_CROSS[i % len(KINDS_OF_CROSS)] for i in range(n_crosses)]
         bred = []
         for rows in folds:
             pedigrees = random_pedigrees(kinds, np.unique(Y[rows].argmax(axis=1)), self.rng)

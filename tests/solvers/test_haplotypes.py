@@ -12,12 +12,8 @@ from skancestry._solvers.haplotypes._blocks import (
     estimate_phase,
     haplotype_blocks,
 )
-from skancestry._solvers.haplotypes._model import (
-    HaplotypeModel,
-    _fit_resemblance,
-    _tune_power,
-    _tuning_blocks,
-)
+from skancestry._solvers.haplotypes._model import HaplotypeModel
+from skancestry._solvers.pedigree._fit import _fit_resemblance, _tune_power, _tuning_blocks
 
 N_SNPS = 11
 BITS = 1 << np.arange(N_SNPS)
@@ -128,7 +124,7 @@ def test_tables_sum_over_every_pair_of_haplotypes(panel, calls):
     alleles, populations = panel
     frequencies = np.random.default_rng(0).uniform(0.1, 0.9, (2, N_SNPS)).astype(np.float32)
     counts = counted(PackedMatrix.from_haplotypes(alleles), populations)
-    model = HaplotypeModel(counts, frequencies, MAP.cm, np.eye(2), recombination=8, novelty=20)
+    model = HaplotypeModel(counts, frequencies, MAP.cm, recombination=8, novelty=20)
     f = np.array([slow_frequencies(model, k, 0.03) for k in range(2)])
     np.testing.assert_allclose(f.sum(axis=1), 1, rtol=1e-6)
     f = (1 - loops.POOLING) * f + loops.POOLING * f.mean(axis=0)

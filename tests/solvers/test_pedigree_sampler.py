@@ -14,6 +14,7 @@ from scipy.signal import lfilter
 
 from skancestry._genotypes import GeneticMap
 from skancestry._solvers._breeding import TREES
+from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.haplotypes._blocks import HaplotypeCounts
 from skancestry._solvers.pedigree._chain_diagnostics import diagnose
 from skancestry._solvers.pedigree._chains import (
@@ -30,7 +31,6 @@ from skancestry._solvers.pedigree._prior import (
     similar_proposal,
     uniform_proposal,
 )
-from skancestry._solvers.pedigree._realised_shares import least_misassigned
 from skancestry._solvers.pedigree._sampler import run_chains
 
 MEGABASES = np.array([1, 15, 45, 60, 1, 30, 50, 1])

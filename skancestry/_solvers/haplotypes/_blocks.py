@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from skancestry._genotypes._genetic_map import GeneticMap
+from skancestry._genotypes._genetic_map import UNMAPPED, GeneticMap
 from skancestry._kernels import MISSING, Matrix, record, run_chunks
 from skancestry._solvers.haplotypes._block_loops import count_pairs, likeliest_pairs, likely_pairs
 
@@ -17,6 +17,9 @@ DENSE_BLOCK_SNPS = 12
 MAX_HAPLOTYPES = 128
 MIN_COUNT = 0.25
 _BLOCKS_PER_READ = 64
+
+# By population: how many haplotypes are listed, their codes and counts, and the total.
+BlockCounts = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @record
@@ -36,23 +39,41 @@ class HaplotypeCounts:
     counts: np.ndarray
     totals: np.ndarray
 
+    @property
+    def middles(self) -> np.ndarray:
+        """The column in the middle of each block."""
+        return self.snps[(self.block_starts[:-1] + self.block_starts[1:]) // 2]
+
 
 def haplotype_blocks(genetic_map: GeneticMap) -> list[np.ndarray]:
     """The columns of each block, in map order. An unmapped SNP is a block by itself."""
-    blocks = []
-    for columns in genetic_map.chromosome_columns():
-        for stretch in split_by_distance(genetic_map.cm[columns], MAX_BLOCK_CM):
-            is_dense = len(stretch) > MAX_BLOCK_SNPS
-            n_blocks = -(-len(stretch) // DENSE_BLOCK_SNPS) if is_dense else 1
-            blocks += np.array_split(columns[stretch], n_blocks)
-    return blocks + list(genetic_map.unmapped[:, None])
+    columns = np.concatenate([*genetic_map.chromosome_columns(), genetic_map.unmapped])
+    starts = block_starts(genetic_map.chromosomes[columns], genetic_map.cm[columns])
+    return np.split(columns, starts[1:-1])
 
 
-def split_by_distance(cm: np.ndarray, longest: float) -> list[np.ndarray]:
-    """Cut ascending positions into the fewest equal stretches of at most ``longest``."""
-    n_stretches = max(int(np.ceil((cm[-1] - cm[0]) / longest)), 1)
-    stretches = np.minimum((cm - cm[0]) * n_stretches // max(cm[-1] - cm[0], 1e-9), n_stretches - 1)
-    return np.split(np.arange(len(cm)), np.flatnonzero(np.diff(stretches)) + 1)
+def block_starts(chromosomes: np.ndarray, cm: np.ndarray) -> np.ndarray:
+    """Where each block starts among SNPs in map order, and where the last one ends.
+
+    A chromosome is cut into the fewest equal stretches, and a dense stretch into equal blocks.
+    """
+    opens = (np.diff(chromosomes, prepend=UNMAPPED) != 0) | (chromosomes == UNMAPPED)
+    first, stop = _extents(opens)
+    span = np.maximum(cm[stop - 1] - cm[first], 1e-9)
+    n_stretches = np.ceil(span / MAX_BLOCK_CM)
+    stretches = np.minimum((cm - cm[first]) * n_stretches // span, n_stretches - 1)
+    opens |= np.diff(stretches, prepend=0) != 0
+    first, stop = _extents(opens)
+    sizes = stop - first
+    n_blocks = np.where(sizes > MAX_BLOCK_SNPS, -(-sizes // DENSE_BLOCK_SNPS), 1)
+    opens |= np.diff((np.arange(len(cm)) - first) * n_blocks // sizes, prepend=0) != 0
+    return np.append(np.flatnonzero(opens), len(cm))
+
+
+def _extents(opens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each item, where its run starts and stops, given the items that open a run."""
+    edges, runs = np.append(np.flatnonzero(opens), len(opens)), np.cumsum(opens)
+    return edges[runs - 1], edges[runs]
 
 
 def count_haplotypes(
@@ -67,22 +88,31 @@ def count_haplotypes(
     A sample counts in the blocks where half or more of its SNPs are called. Blocks of one SNP list
     no haplotypes, since the allele frequency says it all.
     """
-    order = np.argsort(populations, kind="stable")
-    sorted_populations = populations[order]
 
-    def count(start: int, stop: int) -> list[tuple[np.ndarray, ...]]:
-        part = X.take(columns=np.concatenate(blocks[start:stop]))
-        alleles = part.haplotypes() if X.is_phased else _split_calls(part.calls())
-        alleles = alleles[order].transpose(2, 0, 1)
-        edges = np.cumsum([0, *map(len, blocks[start:stop])])
-        return [
-            _count_block(alleles[left:right], X.is_phased, sorted_populations, n_populations)
-            for left, right in pairwise(edges)
-        ]
+    def count(start: int, stop: int) -> list[BlockCounts]:
+        return count_blocks(X, populations, n_populations, blocks[start:stop])
 
     parts = run_chunks(count, len(blocks), n_jobs, size=min(_BLOCKS_PER_READ, len(blocks) // 8 + 1))
-    lengths, codes, counts, totals = zip(*(block for part in parts for block in part))
-    ends = np.cumsum(lengths).reshape(len(blocks), n_populations)
+    return join_blocks(blocks, [block for part in parts for block in part])
+
+
+def count_blocks(
+    X: Matrix, populations: np.ndarray, n_populations: int, blocks: list[np.ndarray]
+) -> list[BlockCounts]:
+    """Each block's part of `count_haplotypes`, which does not depend on the other blocks."""
+    order = np.argsort(populations, kind="stable")
+    part = X.take(columns=np.concatenate(blocks))
+    alleles = part.haplotypes() if X.is_phased else _split_calls(part.calls())
+    alleles, populations = alleles[order].transpose(2, 0, 1), populations[order]
+    return [
+        _count_block(alleles[left:right], X.is_phased, populations, n_populations)
+        for left, right in pairwise(np.cumsum([0, *map(len, blocks)]))
+    ]
+
+
+def join_blocks(blocks: list[np.ndarray], counted: list[BlockCounts]) -> HaplotypeCounts:
+    lengths, codes, counts, totals = zip(*counted)
+    ends = np.cumsum(lengths).reshape(len(blocks), -1)
     return HaplotypeCounts(
         snps=np.concatenate(blocks),
         block_starts=np.cumsum([0, *map(len, blocks)]),
@@ -95,8 +125,7 @@ def count_haplotypes(
 
 def _count_block(
     alleles: np.ndarray, phased: bool, populations: np.ndarray, n_populations: int
-) -> tuple[np.ndarray, ...]:
-    """By population: how many haplotypes are listed, their codes and counts, and the total."""
+) -> BlockCounts:
     n_snps = len(alleles)
     alleles = np.ascontiguousarray(alleles)
     n_called = (alleles != MISSING).sum(axis=0, dtype=np.int8)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skancestry._kernels import jit
-from skancestry._solvers.hmm._vectors import LANES, choose, lane_sum, load, splat, store
+from skancestry._kernels._vectors import LANES, choose, lane_sum, load, splat, store
 
 Bits = NDArray[np.uint16]
 Singles = NDArray[np.float32]
@@ -238,3 +238,19 @@ def copying_pass(
         if t % 16 == 15:
             log_likelihood, product = log_likelihood + np.log(product), 1.0
     return log_likelihood + np.log(product)
+
+
+@jit
+def donor_codes(
+    bits: Bits, first_groups: Integers, sites: Integers, block_starts: Integers, starts: Integers
+) -> NDArray[np.uint32]:
+    """The donors' haplotypes in each block of `sites`, laid out as in `HaplotypeCounts`."""
+    codes = np.zeros(starts[-1, -1], np.uint32)
+    for block in range(len(starts)):
+        for bit, snp in enumerate(sites[block_starts[block] : block_starts[block + 1]]):
+            for k, group in enumerate(first_groups):
+                own = codes[starts[block, k] : starts[block, k + 1]]
+                for donor in range(np.uint64(len(own))):
+                    word = bits[snp, group + np.int64(donor // np.uint64(LANES))]
+                    own[donor] |= ((word >> (donor % np.uint64(LANES))) & 1) << bit
+    return codes

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from skancestry._kernels import record, run_chunks
-from skancestry._solvers.haplotypes._copying_loops import rephase, write_donor
-from skancestry._solvers.hmm._vectors import LANES
+from skancestry._kernels._vectors import LANES
+from skancestry._solvers.haplotypes._blocks import HaplotypeCounts
+from skancestry._solvers.haplotypes._copying_loops import donor_codes, rephase, write_donor
 
 # Phasing is little affected by these: donor changes per cM, and the chance of a miscopied allele.
 _PHASING_RATE, _PHASING_MISCOPY = 0.1, 0.02
@@ -66,6 +67,16 @@ class Donors:
     def groups(self, populations: np.ndarray) -> np.ndarray:
         """The groups of these populations, in their order."""
         return np.concatenate([np.arange(*self.bounds[k : k + 2]) for k in populations])
+
+    def in_blocks(
+        self, populations: np.ndarray, sites: np.ndarray, block_starts: np.ndarray
+    ) -> HaplotypeCounts:
+        """These populations' haplotypes in blocks of `sites`, with an entry for each donor."""
+        sizes, n_blocks = self.sizes[populations], len(block_starts) - 1
+        starts = np.append(0, np.cumsum(sizes)) + sizes.sum() * np.arange(n_blocks)[:, None]
+        codes = donor_codes(self.bits, self.bounds[populations], sites, block_starts, starts)
+        counts, totals = np.ones(len(codes), "f4"), np.tile(sizes.astype("f4"), (n_blocks, 1))
+        return HaplotypeCounts(sites, block_starts, starts, codes, counts, totals)
 
 
 def site_gaps(places: np.ndarray, sites: np.ndarray) -> np.ndarray:

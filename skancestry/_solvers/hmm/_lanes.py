@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skancestry._kernels import jit
+from skancestry._kernels._vectors import LANES, load, splat, store
 from skancestry._solvers.hmm._engine import Emissions, Floats
-from skancestry._solvers.hmm._vectors import LANES, load, splat, store
 
 # Emissions must lie between this and 1, so that float32 needs one rescaling a step.
 EMISSION_FLOOR = 1e-8

@@ -91,8 +91,8 @@ class Windows:
 
 
 def map_length(genetic_map: GeneticMap) -> float:
-    """The cM between each chromosome's first and last SNP, summed."""
-    length = float(sum(np.ptp(genetic_map.cm[snps]) for snps in genetic_map.chromosome_columns()))
+    """The map's length in cM, if it can be a genome's."""
+    length = genetic_map.length()
     if length > _MAX_MAP_LENGTH:
         raise ValueError(
             f"The map is {length:,.0f} cM long, which no genome is. Check that its cM column does "

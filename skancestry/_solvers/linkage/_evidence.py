@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skancestry._kernels import Matrix, jit, record
 from skancestry._solvers.admixture._shares import admixture_shares
+from skancestry._solvers.haplotypes._blocks import block_starts
 from skancestry._solvers.haplotypes._copying_loops import copying_scores
 from skancestry._solvers.haplotypes._donors import Donors, phase_query, site_gaps
+from skancestry._solvers.haplotypes._model import HaplotypeModel
 from skancestry._solvers.hmm._windows import Windows
 
 # The call rates at which the weights are learned.
@@ -17,6 +19,8 @@ CALL_RATES = (1 / 16, 1 / 4, 1.0)
 _MISCOPY = 0.01
 _SHORTLIST_BUDGET = 200_000
 _MAX_PHASING_POPULATIONS = 12
+# With fewer calls a window, a query's phase would only confirm the first guess at its ancestry.
+MIN_CALLS_TO_PHASE = 4
 
 
 @record
@@ -36,6 +40,8 @@ class LinkageModel:
     donors, copied_snps, copying_rate
         The phased references (None where haplotypes add nothing), a mask of the SNPs at which
         they are copied, and the donor changes per cM times the number of donors.
+    recombination, novelty : float
+        The smoothing of the donors' haplotypes for a sample with too few calls to phase.
     sharing : ndarray of shape (n_populations, n_populations)
         How often a window from the row's population is a copy from the column's.
     power : float
@@ -52,6 +58,8 @@ class LinkageModel:
     donors: Donors | None = None
     copied_snps: np.ndarray | None = None
     copying_rate: float = 0.0
+    recombination: float = HaplotypeModel.recombination
+    novelty: float = HaplotypeModel.novelty
     sharing: np.ndarray | None = None
     power: float = 1.0
     spread: float = 0.0
@@ -73,16 +81,19 @@ class Evidence:
     """A sample's log-likelihoods for its c candidate populations, before any weight.
 
     `pairs`, (n_windows, c + 1, c + 1), is by allele frequencies; its last state is an unknown
-    population. `copies`, (2 phasings, 2 haplotypes, n_windows, c), is by copying. `quadratic`
-    stands in for both where the SNPs are unlinked.
+    population. `copies`, (2 phasings, 2 haplotypes, n_windows, c), is by copying. Calls too few
+    to phase give `blocks` in its place: like `pairs`, at the windows `block_windows`, and summed
+    over the phases. `quadratic` stands in for all where the SNPs are unlinked.
     """
 
     candidates: np.ndarray
     shares: np.ndarray
     call_rate: float
-    pairs: np.ndarray | None
-    copies: np.ndarray | None
-    quadratic: np.ndarray | None
+    pairs: np.ndarray | None = None
+    copies: np.ndarray | None = None
+    blocks: np.ndarray | None = None
+    block_windows: np.ndarray | None = None
+    quadratic: np.ndarray | None = None
 
     def copied(self, sharing: np.ndarray) -> np.ndarray:
         """Each haplotype's likelihood by its ancestry, which may have it from another's donors."""
@@ -97,14 +108,17 @@ class Evidence:
         """The weighted blend, shaped like `pairs`."""
         assert self.pairs is not None
         by_frequency, by_copying = model.weights_at(self.call_rate)
-        if self.copies is None or model.sharing is None or by_copying == 0:
-            return by_frequency * self.pairs
-        single = self.copied(model.sharing)
-        # The phase is trusted within a window only, so both orders of the pair count.
-        both = single[:, 0, :, :, None] * single[:, 1, :, None, :]
-        return by_frequency * self.pairs + by_copying * np.log(both + both.swapaxes(2, 3)).mean(
-            axis=0
-        )
+        scores = by_frequency * self.pairs
+        if model.sharing is None or by_copying == 0:
+            return scores
+        if self.blocks is not None:
+            scores[self.block_windows] += by_copying * self.blocks
+        elif self.copies is not None:
+            single = self.copied(model.sharing)
+            # The phase is trusted within a window only, so both orders of the pair count.
+            both = single[:, 0, :, :, None] * single[:, 1, :, None, :]
+            scores += by_copying * np.log(both + both.swapaxes(2, 3)).mean(axis=0)
+        return scores
 
 
 class EvidenceReader:
@@ -129,25 +143,40 @@ class EvidenceReader:
         n_calls = np.count_nonzero(calls >= 0) if parents is None else len(calls)
         n_candidates = int(np.clip(_SHORTLIST_BUDGET // max(n_calls, 1), 20, 48))
         candidates = self._shortlist(calls, shares, mixture, n_candidates)
-        phasings = self.phase(calls, candidates, shares) if self.model.donors else None
+        n_sites = len(self._sites(calls)) if self.model.donors else 0
+        is_phased = n_sites >= MIN_CALLS_TO_PHASE * len(self.windows.gaps)
+        phasings = self.phase(calls, candidates, shares) if is_phased else None
         if parents is not None:
-            candidates = np.append(parents, candidates[~np.isin(candidates, parents)])[
-                : len(candidates)
-            ]
-        chosen = self.model.frequencies[candidates]
-        pairs = copies = quadratic = None
-        call_rate = (calls >= 0).mean()
+            others = candidates[~np.isin(candidates, parents)]
+            candidates = np.append(parents, others)[: len(candidates)]
+        # Tuning reads only the parents' rows.
+        rows = slice(None if parents is None else 2)
+        chosen, call_rate = self.model.frequencies[candidates], (calls >= 0).mean()
         worth = (1 / (1 + call_rate * self.model.redundancy)).astype(np.float32)
+        found = Evidence(candidates, shares[candidates], call_rate)
         if self.windows.is_linked or parents is not None:
             states = np.ascontiguousarray(np.vstack([chosen, chosen.mean(axis=0)]).T)
-            pairs = _pair_scores(calls, states, self.windows.bounds) * worth[:, None, None]
-            pairs = pairs if parents is None else pairs[:, :2].copy()  # Tuning reads no other row.
+            pairs = _pair_scores(calls, states, self.windows.bounds)
+            found = replace(found, pairs=pairs[:, rows] * worth[:, None, None])
         if not self.windows.is_linked:
             centre = shares[candidates] / shares.sum()
             quadratic = _quadratic(calls, worth[self.window_of], chosen, mixture, centre)
+            return replace(found, quadratic=quadratic)
         if phasings:
-            copies = self.copy(calls, phasings, candidates)
-        return Evidence(candidates, shares[candidates], call_rate, pairs, copies, quadratic)
+            return replace(found, copies=self.copy(calls, phasings, candidates))
+        if n_sites:
+            windows, tables = self._block_tables(calls, candidates)
+            return replace(found, blocks=np.log(tables[:, rows]), block_windows=windows)
+        return found
+
+    def haplotypes_at(self, sites: np.ndarray, populations: np.ndarray) -> HaplotypeModel:
+        """The donors' haplotypes in blocks of these SNPs alone."""
+        model, cm = self.model, self.windows.places[sites]
+        assert model.donors
+        chromosomes = np.cumsum(np.isinf(self.windows.gaps))[self.window_of[sites]]
+        counts = model.donors.in_blocks(populations, sites, block_starts(chromosomes, cm))
+        frequencies = model.frequencies[np.ix_(populations, sites)]
+        return HaplotypeModel(counts, frequencies, cm, model.recombination, model.novelty)
 
     def phase(self, calls: np.ndarray, candidates: np.ndarray, shares: np.ndarray) -> list:
         """Phase a sample against the leading candidates' donors."""
@@ -172,6 +201,16 @@ class EvidenceReader:
             route = order, site_gaps(self.windows.places, order), self.window_of
             copying_scores(*panel, sizes, rates, candidates, *route, _MISCOPY, pair, found)
         return scores
+
+    def _block_tables(self, calls: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The windows in the middle of the blocks, and their likelihoods by pair of states."""
+        sites = self._sites(calls)
+        found = self.haplotypes_at(sites, candidates)
+        windows, of_block = np.unique(self.window_of[found.haplotypes.middles], return_inverse=True)
+        tables = found.tables(calls[sites], np.arange(len(candidates)), of_block, len(windows))[0]
+        for axis in (1, 2):
+            tables = np.concatenate([tables, tables.mean(axis=axis, keepdims=True)], axis=axis)
+        return windows, tables
 
     def _sites(self, calls: np.ndarray) -> np.ndarray:
         assert self.model.copied_snps is not None

@@ -3,28 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix, PackedMatrix, require_memory, run_chunks
-from skancestry._solvers._breeding import DEEP, TREES, breed, random_pedigrees, two_copies
+from skancestry._solvers._breeding import (
+    KINDS_OF_CROSS,
+    breed,
+    random_pedigrees,
+    two_copies,
+)
+from skancestry._solvers._folds import taken_in_turn
+from skancestry._solvers._purebreds import purebred_members
 from skancestry._solvers.admixture._frequencies import allele_frequencies
 from skancestry._solvers.haplotypes._donors import Donors, ReferencePhaser, fill_missing
+from skancestry._solvers.haplotypes._model import tune_smoothing
 from skancestry._solvers.hmm._windows import Windows, is_mostly_mapped, map_length
-from skancestry._solvers.linkage._evidence import CALL_RATES, Evidence, EvidenceReader, LinkageModel
-from skancestry._solvers.linkage._trusted_references import purebred_members, without_strays
+from skancestry._solvers.linkage._evidence import (
+    CALL_RATES,
+    MIN_CALLS_TO_PHASE,
+    Evidence,
+    EvidenceReader,
+    LinkageModel,
+)
+from skancestry._solvers.linkage._trusted_references import without_strays
 from skancestry._solvers.linkage._tuning import choose_model, learn_sharing, learn_weights
 
 MIN_SNPS_TO_TUNE = 50
-KINDS_OF_CROSS = (*TREES, DEEP, DEEP, DEEP)
 _N_WINDOWS, _MAX_WINDOWS = 800, 4000
 _MAX_LD_SAMPLES = 300
 # No allele is ruled out more firmly than a genotyping error would allow.
 _MIN_FREQUENCY = 1e-3
 _MAX_COPIED_SNPS, _MAX_DONORS = 40_000, 64
-# With fewer calls a window, a query's phase only confirms the first guess at its ancestry.
-_MIN_CALLS_TO_PHASE = 4
 _COPYING_RATES = (1.5, 4.0, 12.0, 36.0, 108.0, 324.0)
 _MIN_FIRST_CROSSES, _N_THINNED = 60, 48
 # A small panel has each of its quarters held out in turn; a large one, so many alleles' worth.
@@ -185,14 +197,29 @@ class _Round:
 
         return run_chunks(read_one, len(calls), self.n_jobs, size=1)
 
-    def best_copying_rate(self, calls: np.ndarray, rough: np.ndarray, parents: np.ndarray) -> float:
-        """The rate under which the parents' populations best predict their crosses' haplotypes."""
+    def best_copying(
+        self, calls: np.ndarray, rough: np.ndarray, parents: np.ndarray, rng: np.random.Generator
+    ) -> dict[str, Any]:
+        """The parameters under which the donors best predict the held-out haplotypes."""
         totals = np.zeros(len(_COPYING_RATES))
         for row, shares, pair in zip(calls, rough, parents):
             phasings = self.reader.phase(row, np.argsort(-shares), shares)
             scores = [self.reader.copy(row, phasings, pair, rate) for rate in _COPYING_RATES]
             totals += np.max(scores, axis=4).sum(axis=(1, 2, 3))
-        return _COPYING_RATES[totals.argmax()]
+        best = {"copying_rate": _COPYING_RATES[totals.argmax()]}
+        # Blocks serve the samples that are too thin to phase, so they are tuned on as few SNPs.
+        n_sites = MIN_CALLS_TO_PHASE * len(self.panel.windows.gaps) // 2
+        copied = np.flatnonzero(self.reader.model.copied_snps)
+        if not len(sites := np.sort(rng.permutation(copied)[:n_sites])):
+            return best
+        populations = self.labels.argmax(axis=1)
+        rows = taken_in_turn(np.arange(len(populations)), populations, len(populations), rng)
+        smoothed = tune_smoothing(
+            self.reader.haplotypes_at(sites, np.arange(self.labels.shape[1])),
+            np.ascontiguousarray(self.founders.take(rows=rows, columns=sites).calls()),
+            populations[rows],
+        )
+        return best | {"recombination": smoothed.recombination, "novelty": smoothed.novelty}
 
 
 def _tune(
@@ -210,9 +237,9 @@ def _tune(
         held_out = _Round(model, panel, number, n_jobs)
         calls, rough, parents = held_out.first_crosses(n_first // n_rounds, rng)
         if panel.windows.is_linked and number == 0:
-            rate = held_out.best_copying_rate(calls[:6], rough, parents)
-            model = replace(model, copying_rate=rate)
-            held_out.reader.model = replace(held_out.reader.model, copying_rate=rate)
+            copying = held_out.best_copying(calls[:6], rough, parents, rng)
+            model = replace(model, **copying)
+            held_out.reader.model = replace(held_out.reader.model, **copying)
         first_crosses[-1].extend(held_out.read(calls, rough, parents))
         for call_rate, found in zip(CALL_RATES[:-1], first_crosses):
             part = calls[: _N_THINNED // n_rounds]
@@ -231,11 +258,6 @@ def _tune(
     if model.copied_snps is not None:
         sharing = learn_sharing(first_crosses[-1], n_populations)
         blended = np.array([learn_weights(crosses, sharing) for crosses in first_crosses])
-        is_thin = np.multiply(CALL_RATES, model.copied_snps.sum()) < _MIN_CALLS_TO_PHASE * len(
-            panel.windows.gaps
-        )
-        is_thin[-1] = False  # Whole crosses judge this one.
-        blended[is_thin] = weights[is_thin]
         choices.append(replace(model, weights=blended, sharing=sharing))
     model, errors = choose_model(choices, panel.windows, trials, np.array(truth), n_jobs)
     return model if model.sharing is None else replace(model, donors=held_out.all_donors()), errors

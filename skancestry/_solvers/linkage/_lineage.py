@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.hmm import _engine
 from skancestry._solvers.hmm._lanes import EMISSION_FLOOR, lane_layout, to_lanes
 from skancestry._solvers.hmm._windows import Windows
@@ -14,7 +15,6 @@ from skancestry._solvers.linkage._evidence import Evidence, LinkageModel
 from skancestry._solvers.linkage._lineage_loops import draw_shares, sample_trees
 from skancestry._solvers.linkage._lineage_moves import SIDE, summarize_side
 from skancestry._solvers.linkage._lineage_prior import RATES, log_prior_table
-from skancestry._solvers.pedigree._realised_shares import least_misassigned
 
 N_CHAINS = 4
 _THINNING = 16

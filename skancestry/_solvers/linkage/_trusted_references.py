@@ -3,16 +3,11 @@
 import numpy as np
 
 from skancestry._kernels import Matrix
+from skancestry._solvers._purebreds import purebred_members
 from skancestry._solvers.admixture._frequencies import allele_frequencies
-from skancestry._solvers.haplotypes._model import PUREBRED_SHARE
 
 _MIN_MEMBERS = 5
 _OUTLIER_DEVIATIONS = 6
-
-
-def purebred_members(Y: np.ndarray) -> list[np.ndarray]:
-    """The rows that are purebreds of each population."""
-    return [np.flatnonzero(column >= PUREBRED_SHARE) for column in Y.T]
 
 
 def without_strays(X: Matrix, Y: np.ndarray) -> np.ndarray:

@@ -9,11 +9,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from skancestry._kernels import run_chunks
 from skancestry._solvers._error import misassigned
+from skancestry._solvers._powers import fit_powers
 from skancestry._solvers.hmm._windows import Windows
 from skancestry._solvers.linkage._evidence import Evidence, LinkageModel
 from skancestry._solvers.linkage._lineage import LineageSampler, widen
@@ -31,7 +30,7 @@ _TRIAL_ITERATIONS = 1000
 def learn_sharing(crosses: list[Evidence], n_populations: int) -> np.ndarray:
     """The proportions of `Evidence.copied`, by EM. The parents are the first two candidates."""
     prior = 0.9 * np.eye(n_populations) + 0.1 / n_populations
-    likelihoods = []
+    crosses, likelihoods = [cross for cross in crosses if cross.copies is not None], []
     for cross in crosses:
         assert cross.copies is not None
         scores = cross.copies[:, :, cross.copies.any(axis=(0, 1, 3))].swapaxes(0, 1)
@@ -58,44 +57,22 @@ def learn_weights(crosses: list[Evidence], sharing: np.ndarray | None) -> np.nda
     return np.pad(best, (0, 2 - len(best)))
 
 
-def fit_powers(ratios: list[np.ndarray], lengths: tuple[int, ...]) -> np.ndarray:
-    """Weigh kinds of evidence so that their sums over stretches of `lengths` are true log odds.
-
-    Each of `ratios`, (kinds, n_windows, n_choices), is relative to the right choice, the first.
-    """
-    stretches, importance = [], []
-    for scores in ratios:
-        for length in lengths:
-            starts = np.arange(0, scores.shape[1], length)
-            stretches.append(np.add.reduceat(scores, starts, axis=1))
-            importance.append(np.diff(starts, append=scores.shape[1]))
-    margins, sizes = np.concatenate(stretches, axis=1).astype(float), np.concatenate(importance)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_posterior = log_softmax(np.tensordot(weights, margins, 1), axis=1)
-        value = -log_posterior[:, 0] @ sizes + 1e-9 * sizes.sum()
-        slope = (margins * np.exp(log_posterior)).sum(axis=2) @ sizes
-        return np.log(value), slope / value
-
-    # Both likelihoods speak of the same alleles, which must not count more than once.
-    once = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}
-    start = np.full(len(margins), 0.3)
-    return minimize(loss, start, jac=True, bounds=[(0, 1)] * len(start), constraints=once).x
-
-
 def _against_each_candidate(cross: Evidence, sharing: np.ndarray | None) -> np.ndarray:
     """Log-likelihood ratios, (kinds, 2 n_windows, c), for one parent; the true one is first."""
     assert cross.pairs is not None
     n_candidates = len(cross.candidates)
-    single = None if sharing is None else cross.copied(sharing)
+    single = None if sharing is None or cross.copies is None else cross.copied(sharing)
     tables = []
     for parent in range(2):
         order = np.roll(np.arange(n_candidates), -parent)
-        kinds = [cross.pairs[:, 1 - parent, order]]
+        kinds = np.zeros((1 if sharing is None else 2, len(cross.pairs), n_candidates), np.float32)
+        kinds[0] = cross.pairs[:, 1 - parent, order]
         if single is not None:
             both = (single[..., order] * single[:, ::-1, :, 1 - parent, None]).sum(axis=1)
-            kinds.append(np.log(both).mean(axis=0))
-        tables.append(np.stack(kinds))
+            kinds[1] = np.log(both).mean(axis=0)
+        elif sharing is not None and cross.blocks is not None:
+            kinds[1, cross.block_windows] = cross.blocks[:, 1 - parent, order]
+        tables.append(kinds)
     scores = np.concatenate(tables, axis=1)
     return scores - scores[..., :1]
 

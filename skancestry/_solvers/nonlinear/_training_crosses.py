@@ -5,18 +5,16 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csr_array
 
-from skancestry._solvers._breeding import DEEP, TREES, random_pedigrees
+from skancestry._solvers._breeding import KINDS_OF_CROSS, random_pedigrees
 from skancestry._solvers._calibration import Calibration, ShareProblem
 
-# The trees alone give few distinct shares, above all among few populations.
-_KINDS = (*TREES, DEEP, DEEP, DEEP, DEEP)
 # A great-grandparent then passes on 12.5% give or take 3.4%, as on a genome of some 25 Morgans.
 _CONCENTRATION = 40
 
 
 def training_pedigrees(Y: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Random pedigrees of the populations that are some row's main one."""
-    kinds = [_KINDS[k] for k in rng.integers(len(_KINDS), size=count)]
+    kinds = [KINDS_OF_CROSS[k] for k in rng.integers(len(KINDS_OF_CROSS), size=count)]
     return random_pedigrees(kinds, np.unique(Y.argmax(axis=1)), rng)
 
 

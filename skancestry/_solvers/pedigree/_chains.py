@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from skancestry._solvers.pedigree._chain_diagnostics import diagnose
-from skancestry._solvers.pedigree._layout import Windows
+from skancestry._solvers.pedigree._layout import WindowLayout
 from skancestry._solvers.pedigree._sampler import run_chains
 
 MAX_R_HAT = 1.05
@@ -53,7 +53,7 @@ class Chains:
 
 def sample_pedigrees(
     tables: np.ndarray,
-    windows: Windows,
+    windows: WindowLayout,
     log_prior: np.ndarray,
     proposal: np.ndarray,
     lengths: list[int],

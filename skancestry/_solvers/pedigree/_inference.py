@@ -7,11 +7,12 @@ import numpy as np
 
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import PackedMatrix, require_memory, thread_count
+from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.admixture._shares import admixture_shares, allele_counts
-from skancestry._solvers.haplotypes._model import HaplotypeModel
 from skancestry._solvers.pedigree._chains import sample_pedigrees
 from skancestry._solvers.pedigree._layout import lay_windows
 from skancestry._solvers.pedigree._likelihood import mix_tables
+from skancestry._solvers.pedigree._model import PedigreeModel, Recounter
 from skancestry._solvers.pedigree._posterior import PedigreePosterior, summarise
 from skancestry._solvers.pedigree._prior import (
     likely_populations,
@@ -22,7 +23,6 @@ from skancestry._solvers.pedigree._prior import (
 from skancestry._solvers.pedigree._realised_shares import (
     inherited_shares,
     is_older_mixture,
-    least_misassigned,
     older_shares,
 )
 
@@ -45,7 +45,7 @@ class PedigreeInference:
 
     def __init__(
         self,
-        model: HaplotypeModel,
+        model: PedigreeModel,
         genetic_map: GeneticMap,
         names: Sequence[Hashable],
         *,
@@ -57,6 +57,7 @@ class PedigreeInference:
         self.model, self.names = model, names
         self.proposal, self.lengths, self.n_chains = proposal, lengths, n_chains
         self.windows = lay_windows(model.haplotypes, genetic_map)
+        self.recounter = Recounter(model, genetic_map)
         self.log_prior = log_prior_table(prior, len(names))
         self.distances = model.distances() if proposal == "similar" else np.empty((0, 0))
         affordable = int(np.sqrt(_TABLE_BUDGET / len(self.windows.of_block)))
@@ -120,10 +121,7 @@ class PedigreeInference:
 
     def tables(self, calls: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sampler's tables, (b, b, n_rows, LANES), and weights of the likely candidates."""
-        windows = self.windows
-        tables, _ = self.model.tables(
-            calls, candidates, windows.of_block, windows.shares.size, _MEIOSES
-        )
+        windows, tables = self.windows, self._likelihoods(calls, candidates)
         # The dependence that the power corrects fades as the called SNPs thin out.
         power = 1 / (1 + (1 / self.model.power - 1) * (calls >= 0).mean())
         if power < 1:
@@ -136,6 +134,15 @@ class PedigreeInference:
         by_pair = by_pair.reshape(*mixing.shape, *windows.shares.shape)
         mix_tables(by_pair, mixing, tables.reshape(by_pair.shape))
         return by_pair, weights
+
+    def _likelihoods(self, calls: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        model, windows = self.model, self.windows.of_block
+        if self.recounter.is_thin(calls):
+            sites = np.flatnonzero(calls >= 0)
+            window_of_snp = np.repeat(windows, np.diff(model.haplotypes.block_starts))
+            model, calls = self.recounter.at(sites), calls[sites]
+            windows = window_of_snp[model.haplotypes.middles]
+        return model.tables(calls, candidates, windows, self.windows.shares.size, _MEIOSES)[0]
 
     def _proposal(self, candidates: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if self.proposal == "uniform":

@@ -13,7 +13,7 @@ WINDOW_CM = 4.0
 
 
 @dataclass(frozen=True)
-class Windows:
+class WindowLayout:
     """Windows by their place in an array of shape (n_rows, LANES), flattened.
 
     ``of_block`` is each block's place, and ``in_order`` the places along the genome, whose
@@ -50,7 +50,7 @@ def group_blocks(
     return np.cumsum(is_start)
 
 
-def lay_windows(haplotypes: HaplotypeCounts, genetic_map: GeneticMap) -> Windows:
+def lay_windows(haplotypes: HaplotypeCounts, genetic_map: GeneticMap) -> WindowLayout:
     """Join blocks into windows. Crossovers follow Haldane's map function between their centres."""
     window_of_block = group_blocks(haplotypes, genetic_map, WINDOW_CM)
     window_of_snp = np.repeat(window_of_block, np.diff(haplotypes.block_starts))
@@ -63,4 +63,4 @@ def lay_windows(haplotypes: HaplotypeCounts, genetic_map: GeneticMap) -> Windows
     in_order = np.argsort(layout.ravel(), kind="stable")[-len(gaps) :]
     crossovers = np.where(layout < 0, 0.5, -np.expm1(-gaps / 50)[layout] / 2).astype(np.float32)
     shares = np.where(layout < 0, 0, sizes[layout] / sizes.sum())
-    return Windows(in_order[window_of_block], in_order, gaps, shares, crossovers)
+    return WindowLayout(in_order[window_of_block], in_order, gaps, shares, crossovers)

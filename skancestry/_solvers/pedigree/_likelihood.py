@@ -9,7 +9,7 @@ that one meiosis switches strand just before that window: one half where a chrom
 import numpy as np
 
 from skancestry._kernels import jit
-from skancestry._solvers.hmm._vectors import LANES, load, splat, store
+from skancestry._kernels._vectors import LANES, load, splat, store
 
 # Rows of the workspace after the 16 pairs of slots.
 _TOTALS = 16

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skancestry._solvers.hmm._engine import forward, redraw_probabilities, sample_path
-from skancestry._solvers.pedigree._layout import Windows
+from skancestry._solvers.pedigree._layout import WindowLayout
 from skancestry._solvers.pedigree._likelihood import draw_shares
 
 N_GENOMES = 400
@@ -16,14 +16,14 @@ _OLDER_TABLE_SIZE, _MIN_OLDER_POPULATIONS = 50_000, 16
 
 
 def inherited_shares(
-    tables: np.ndarray, windows: Windows, slots: np.ndarray, rng: np.random.Generator
+    tables: np.ndarray, windows: WindowLayout, slots: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Draws of the realised shares, (N_GENOMES, b), given draws of the pedigree, (n, 8)."""
     spaced = slots[np.arange(N_GENOMES) * len(slots) // N_GENOMES]
     return draw_shares(tables, windows.crossovers, windows.shares, spaced, rng)
 
 
-def is_older_mixture(tables: np.ndarray, windows: Windows, slots: np.ndarray) -> bool:
+def is_older_mixture(tables: np.ndarray, windows: WindowLayout, slots: np.ndarray) -> bool:
     """Whether the sample is likelier with some tracts from outside its best pedigree, `slots`."""
     everyone, within = np.arange(len(tables)), np.unique(slots)
     redraw = _redraws(windows)
@@ -33,7 +33,7 @@ def is_older_mixture(tables: np.ndarray, windows: Windows, slots: np.ndarray) ->
     return bool(beyond - alone + np.log(_OLDER_ODDS) > 0)
 
 
-def _emissions(tables: np.ndarray, windows: Windows, populations: np.ndarray) -> np.ndarray:
+def _emissions(tables: np.ndarray, windows: WindowLayout, populations: np.ndarray) -> np.ndarray:
     by_pair = tables.reshape(len(tables) ** 2, -1)
     if len(populations) < len(tables):
         by_pair = by_pair[(populations[:, None] * len(tables) + populations).ravel()]
@@ -41,7 +41,7 @@ def _emissions(tables: np.ndarray, windows: Windows, populations: np.ndarray) ->
     return emissions.reshape(-1, len(populations), len(populations))
 
 
-def _redraws(windows: Windows) -> np.ndarray:
+def _redraws(windows: WindowLayout) -> np.ndarray:
     return np.tile(redraw_probabilities(windows.gaps, _OLDER_GENERATIONS), (2, 1))
 
 
@@ -51,7 +51,7 @@ def _parents(slots: np.ndarray, populations: np.ndarray) -> np.ndarray:
 
 def older_shares(
     tables: np.ndarray,
-    windows: Windows,
+    windows: WindowLayout,
     slots: np.ndarray,
     weights: np.ndarray,
     rng: np.random.Generator,
@@ -79,16 +79,3 @@ def older_shares(
             n_tracts = np.bincount(origins[is_new], minlength=len(kept))
             parents[side] = rng.gamma(n_tracts + 4 / len(weights)) + 1e-6
     return draws[_OLDER_WARM_UP:]
-
-
-def least_misassigned(ordered: np.ndarray) -> np.ndarray:
-    """The simplex row nearest in mean L1 distance to draws, given with each column sorted.
-
-    That is one quantile of every population's share: the one at which they sum to 1.
-    """
-    totals = ordered.sum(axis=1)
-    above = min(max(int(np.searchsorted(totals, 1.0)), 1), len(totals) - 1)
-    step = totals[above] - totals[above - 1]
-    weight = np.clip((1 - totals[above - 1]) / step, 0, 1) if step > 0 else 1.0
-    shares = weight * ordered[above] + (1 - weight) * ordered[above - 1]
-    return shares / shares.sum()

@@ -16,7 +16,7 @@ a Markov chain on pedigrees with their mirror images merged, and any one image s
 import numpy as np
 
 from skancestry._kernels import jit
-from skancestry._solvers.hmm._vectors import LANES
+from skancestry._kernels._vectors import LANES
 from skancestry._solvers.pedigree._likelihood import WORKSPACE_ROWS, log_likelihood
 
 SWAP_CHANCE, RENAME_CHANCE, COPY_CHANCE = 0.2, 0.2, 0.25

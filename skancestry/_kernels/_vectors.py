@@ -5,15 +5,13 @@ splits them to fit whatever registers the processor has.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.extending import models, overload, register_model
 
-# Calls drop an intrinsic's first parameter, which no annotation can say.
-intrinsic: Callable[..., Any] = extending.intrinsic
+from skancestry._kernels._jit import intrinsic
 
 LANES = 16
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -1,0 +1,18 @@
+"""Seeds that make fits and predictions repeat."""
+
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+
+def model_seed(random_state: Any) -> int:
+    """One integer from a ``random_state``. Draw it in ``fit``, so that predictions repeat."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def sample_seed(seed: int, calls: np.ndarray) -> int:
+    """A 32-bit seed from the model's and one sample's calls, and so not from the other rows."""
+    digest = blake2b(np.ascontiguousarray(calls, np.int8).data, digest_size=4, key=b"%d" % seed)
+    return int.from_bytes(digest.digest(), "little")
