@@ -1,7 +1,6 @@
 """DBAncestry on the accuracy tasks.
 
 pedigree.py accuracy [TASK ...]   errors, medians, levels, and whether stated probabilities hold
-pedigree.py coverage              dog_array queries with a part of the model's SNPs
 pedigree.py sampler               iterations and effective samples a second, and memory
 """
 
@@ -9,7 +8,6 @@ import argparse
 import time
 import tracemalloc
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -66,16 +64,6 @@ def accuracy(arguments):
         print("is it this tree?", reliability(trees), sep="\n")
 
 
-def coverage(arguments):
-    task = load_task("dog_array")
-    third = {name: getattr(task, name)[::3] for name in ("query", "truth", "expected", "kinds")}
-    task, whole = replace(task, **third), fitted(task.reference)
-    for step in (2, 10, 20):
-        for name, model in [("whole", whole), ("refitted", fitted(task.reference[:, ::step]))]:
-            score = task.score(model.predict(task.query[:, ::step]), model.classes_)
-            print(f"1/{step} of the SNPs, {name} model", pd.Series(score).round(3).to_dict())
-
-
 def sampler(arguments):
     warnings.simplefilter("ignore", ConvergenceWarning)
     task = load_task("dog_panel")
@@ -102,7 +90,7 @@ def sampler(arguments):
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (accuracy, coverage, sampler)}
+    commands = {command.__name__: command for command in (accuracy, sampler)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

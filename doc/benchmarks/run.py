@@ -15,8 +15,8 @@ from common import SHARED, TASKS, Task, load_task, run_measured, run_peer
 from summary import write_summary
 
 import skancestry
-from skancestry._cli._demo import write_bed
 from skancestry.datasets import TREES, make_study
+from skancestry.io._bed import write_bed
 
 PEERS = ["fastmixture2 projection", "fastmixture2 joint", "adamixture joint"]
 BASELINES = ["equal shares", "scikit-learn RidgeCV"]

@@ -1,22 +1,30 @@
 """How time and memory grow, on simulated bed files that it writes to a temporary folder.
 
-python doc/benchmarks/scaling.py [snps] [biobank] [threads] [start] [--populations N]
+python doc/benchmarks/scaling.py [snps] [biobank] [threads] [search] [start] [--populations N]
 """
 
 import argparse
+import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numba
 import numpy as np
 import pandas as pd
+import psutil
 from common import run_measured, timed
+from sklearn.model_selection import GridSearchCV
 
 import skancestry
 from skancestry._kernels import Centered
-from skancestry.datasets import make_study
+from skancestry.datasets import make_panel, make_study
 
 COMMAND = [sys.executable, "-m", "skancestry"]
 FST = 0.1
@@ -102,14 +110,45 @@ def threads(folder, b):
         "HMM": lambda: hmm.predict(crosses.genotypes),
     }
     for name, job in jobs.items():
-        seconds = []
-        for count in (2, 1):
-            numba.set_num_threads(count)
-            seconds.append(timed(job, 3)[1])
+        # By turns, so that a busy moment slows both sides.
+        one, two = np.min([[on_threads(count, job) for count in (1, 2)] for _ in range(5)], axis=0)
+        print(f"{name}: {one:.2f} s on one thread, {one / two:.2f} times as fast on two")
+
+
+def on_threads(count, job):
+    numba.set_num_threads(count)
+    return timed(job)[1]
+
+
+def search(folder, b):
+    panel = make_panel(20, 50, 50_000)
+    grids = [
+        (skancestry.Ridge(), {"alpha": [1e2, 1e3, 1e4, 1e5]}),
+        (skancestry.Admixture(), {"shrinkage": [True, False]}),
+    ]
+    for (estimator, grid), n_jobs in product(grids, (1, 2)):
+        fit = partial(GridSearchCV(estimator, grid, n_jobs=n_jobs, refit=False).fit, panel)
+        fit(panel.labels)  # Starts the workers.
+        with ThreadPoolExecutor(1) as pool:
+            done, counts = pool.submit(timed, partial(fit, panel.labels), 3), []
+            while not done.done():
+                counts.append(running_threads())
+                time.sleep(0.02)
         print(
-            f"{name}: {seconds[1]:.2f} s on one thread, "
-            f"{seconds[1] / seconds[0]:.2f} times as fast on two"
+            f"{estimator}, n_jobs={n_jobs}: {done.result()[1]:.1f} s; {np.mean(counts):.1f} "
+            f"threads running or waiting for a core, over {os.cpu_count()} in "
+            f"{np.mean(np.greater(counts, os.cpu_count())):.0%} of the moments"
         )
+
+
+def running_threads():
+    """In this process and its workers, apart from the thread that asks. Needs Linux."""
+    count, parent = -1, psutil.Process()
+    for process in (parent, *parent.children(recursive=True)):
+        for thread in process.threads():
+            with suppress(psutil.NoSuchProcess):
+                count += psutil.Process(thread.id).status() == psutil.STATUS_RUNNING
+    return count
 
 
 def start(folder, b):
@@ -126,7 +165,7 @@ def start(folder, b):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (snps, biobank, threads, start)}
+    parts = {part.__name__: part for part in (snps, biobank, threads, search, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--populations", type=int, default=100)

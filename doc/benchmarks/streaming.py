@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from common import run_measured
 
-from skancestry._cli._demo import write_bed
 from skancestry.datasets import make_study
+from skancestry.io._bed import write_bed
 
 N_SNPS = 50_000
 N_DISTINCT = 200

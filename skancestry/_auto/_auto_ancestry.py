@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from copy import copy
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -70,12 +69,6 @@ class AutoAncestry(GeneticEstimator):
     'LinkageHMM'
     """
 
-    _parameter_constraints: dict[str, Any] = {
-        "chromosomes": ["array-like", None],
-        "positions": ["array-like", None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
-    }
     # The chosen models keep their own, and flag by them.
     _keeps_populations = False
 

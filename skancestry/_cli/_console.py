@@ -8,7 +8,6 @@ from contextlib import contextmanager
 import click
 
 _WARNINGS = "skancestry.warnings"
-_NAMES_SHOWN = 5
 
 
 def one_line(text: object) -> str:
@@ -39,15 +38,6 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]], align: st
     for row in cells:
         padded = (f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths))
         click.echo("  " + "  ".join(padded).rstrip(), file=sys.stdout)
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def some_of(names: Sequence[object]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(map(str, names[:_NAMES_SHOWN])) + (f" and {more:,} more" if more > 0 else "")
 
 
 @contextmanager

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skancestry._cli._console import counted, say, say_table
+from skancestry._cli._console import say, say_table
 from skancestry._cli._options import FILE, METHODS_HELP, make_estimator
+from skancestry._wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from skancestry._genotypes import Genotypes
 
 _PEDIGREES = {
     "purebred": "AAAAAAAA",
@@ -44,6 +43,7 @@ def demo(method: str, folder: Path | None) -> None:
     from skancestry._cli._fitting import fit_with_progress
     from skancestry.datasets import make_study
     from skancestry.io import write_results
+    from skancestry.io._bed import write_bed
     from skancestry.metrics import misassigned_share
 
     estimator = make_estimator(method)
@@ -78,25 +78,3 @@ def _rows(truth: pd.DataFrame, estimates: pd.DataFrame) -> list[list[str]]:
             name = "" if place else f"{sample} ({kind})"
             rows.append([name, breed, f"{true[breed]:.1%}", f"{estimated[breed]:.1%}"])
     return rows
-
-
-def write_bed(genotypes: Genotypes, path: Path) -> None:
-    """Write a PLINK set, with the labels as family IDs where they are names."""
-    import numpy as np
-    from bed_reader import to_bed
-
-    variants, labels = genotypes.variants, genotypes.labels
-    assert variants is not None
-    columns = {
-        "chromosome": "chromosome",
-        "sid": "id",
-        "cm_position": "cm",
-        "bp_position": "position",
-        "allele_1": "counted",
-        "allele_2": "other",
-    }
-    properties = {key: variants[column].tolist() for key, column in columns.items()}
-    properties["iid"] = list(genotypes.samples)
-    if isinstance(labels, np.ndarray):
-        properties["fid"] = list(labels)
-    to_bed(path, np.asarray(genotypes, dtype=np.float32), properties=properties)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry import Admixture, VariantMatcher, model_selection, save_model
-from skancestry._cli._console import counted, progress, say, say_table, warn
+from skancestry._cli._console import progress, say, say_table, warn
 from skancestry._cli._files import check_outputs
 from skancestry._cli._options import describe, make_estimator
 from skancestry._cli._panel import labelled_only, read_panel
@@ -23,6 +23,7 @@ from skancestry._genotypes import Genotypes
 from skancestry._kernels import concatenate
 from skancestry._report import Findings
 from skancestry._solvers._targets import encode_targets
+from skancestry._wording import counted
 from skancestry.io._results import results_writer
 
 _MOST_SUSPECTS = 40

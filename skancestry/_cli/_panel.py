@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from skancestry._cli._console import counted, progress, say, some_of, warn
+from skancestry._cli._console import progress, say, warn
 from skancestry._genotypes import Genotypes
 from skancestry._solvers._targets import encode_targets
+from skancestry._wording import counted, some_of
 from skancestry.io import read_genotypes
 
 _FEW_REFERENCES = 5

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from skancestry import __version__, load_model
-from skancestry._cli._console import counted, progress, say, some_of, warn, warnings_so_far
+from skancestry._cli._console import progress, say, warn, warnings_so_far
 from skancestry._cli._files import check_outputs
 from skancestry._cli._options import describe
 from skancestry._cli._query import Query, final_estimator, warn_of_few_calls
 from skancestry._report import MAX_SAMPLES, TOO_FEW_CALLS, UNEXPLAINED, Findings, write_report
+from skancestry._wording import counted, some_of
 from skancestry.io import read_groups
 from skancestry.io._atomic import atomic_path
 from skancestry.io._results import results_writer, tracts_writer

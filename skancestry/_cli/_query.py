@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from skancestry._cli._console import counted, progress, say, some_of, warn
+from skancestry._cli._console import progress, say, warn
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import AncestryEstimator
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._arrays import check_matrix
-from skancestry._genotypes._matching import MatchReport
-from skancestry._kernels import Matrix
-from skancestry._kernels._matrix import spans
+from skancestry._genotypes._match_report import MatchReport
+from skancestry._kernels import Matrix, spans
 from skancestry._report import Findings
+from skancestry._wording import counted, some_of
 from skancestry.io import read_genotypes
 
 # A small file is one block, and is cut finer so that the progress bar moves.
@@ -67,9 +67,9 @@ class Query:
                 # How many of the matched SNPs the selectors keep: a sample that has them all.
                 calls = np.ones((1, genotypes.shape[1]), np.int8)
                 complete = model[:-1].transform(Genotypes(calls, variants=genotypes.variants))
-                n_matched = max(1, _matrix(complete).call_counts()[0])
+                n_matched = max(1, check_matrix(complete).call_counts()[0])
                 aligned = model[:-1].transform(aligned)
-        return cls(path, genotypes.samples, _matrix(aligned), matching, n_matched)
+        return cls(path, genotypes.samples, check_matrix(aligned), matching, n_matched)
 
     def findings(self, estimator: AncestryEstimator, level: float | None) -> Iterator[Findings]:
         """Each block is read once, and assessed where it is read: here, or on the cluster."""
@@ -124,7 +124,3 @@ def _screen_and_assess(
         return n_calls, enough, None
     kept = Genotypes(block if enough.all() else block.take(rows=enough))
     return n_calls, enough, estimator.assess(kept, level)
-
-
-def _matrix(X: Any) -> Matrix:
-    return X.matrix if isinstance(X, Genotypes) else check_matrix(X)

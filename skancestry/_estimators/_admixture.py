@@ -1,13 +1,13 @@
 """The binomial likelihood of ADMIXTURE, Frappe and Structure."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import min_calls
+from skancestry._estimators._constraints import COUNT, POSITIVE
 from skancestry._estimators._genetic import GeneticEstimator
 from skancestry._estimators._inputs import describe_rows
 from skancestry._estimators._seeds import model_seed, sample_seed
@@ -77,15 +77,12 @@ class Admixture(GeneticEstimator):
     """
 
     _parameter_constraints = {
+        **GeneticEstimator._parameter_constraints,
         "solver": [StrOptions({"newton", "em", "gibbs"})],
         "shrinkage": ["boolean"],
-        "tol": [Interval(Real, 0, None, closed="neither")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
-        "n_sweeps": [Interval(Integral, 1, None, closed="left")],
-        "chromosomes": ["array-like", None],
-        "positions": ["array-like", None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
+        "tol": [POSITIVE],
+        "max_iter": [COUNT],
+        "n_sweeps": [COUNT],
     }
     _streams = True
 

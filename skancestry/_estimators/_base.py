@@ -20,7 +20,7 @@ from skancestry._kernels import LazyMatrix, Matrix
 from skancestry._solvers._error import misassigned
 from skancestry._solvers._novelty import Novelty, fit_novelty
 from skancestry._solvers._populations import population_means
-from skancestry._solvers._targets import Targets, encode_targets
+from skancestry._solvers._targets import Targets, targets_of
 
 
 class AncestryEstimator(TransformerMixin, GenotypeConsumer):
@@ -114,8 +114,8 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """One minus the mean misassigned share, over the labelled samples."""
-        estimated, targets = self.predict(X), encode_targets(y)
-        _require_rows(targets, len(estimated))
+        estimated = self.predict(X)
+        targets = targets_of(y, len(estimated))
         if not targets.is_named and len(targets.classes) != len(self.classes_):
             raise ValueError(
                 f"y has {len(targets.classes)} columns for {len(self.classes_)} populations. "
@@ -176,8 +176,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Give each reference's population."
             )
-        targets = encode_targets(y)
-        _require_rows(targets, n_samples)
+        targets = targets_of(y, n_samples)
         if len(targets.classes) == 1:
             raise ValueError(
                 f"y names one population only (one class, {targets.classes[0]}). Shares need "
@@ -214,15 +213,6 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         wide = np.zeros((len(shares), len(self.classes_)))
         wide[:, self.has_references_] = shares
         return wide
-
-
-def _require_rows(targets: Targets, n_samples: int) -> None:
-    if len(targets.shares) != n_samples:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_samples} and {len(targets.shares)}."
-        )
-    if not targets.labelled.any():
-        raise ValueError("y labels no sample: all of it is None or NaN.")
 
 
 def min_calls(n_snps: int) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -68,13 +67,6 @@ class ChromoPainter(ChromosomeEstimator):
     >>> int(model.predict(panel[:1]).argmax())
     0
     """
-
-    _parameter_constraints: dict[str, Any] = {
-        "chromosomes": ["array-like", None],
-        "positions": ["array-like", None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
-    }
 
     def __init__(
         self,

@@ -11,10 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._constraints import AUTO, COUNT
 from skancestry._estimators._genetic import GeneticEstimator
 from skancestry._estimators._inputs import describe_rows
 from skancestry._estimators._seeds import model_seed, sample_seed
-from skancestry._kernels import Matrix, run_chunks, single_threaded_blas
+from skancestry._kernels import Matrix, run_each, single_threaded_blas
 from skancestry._solvers._purebreds import PUREBRED_SHARE, is_purebred
 from skancestry._solvers.pedigree._chains import AUTO_LENGTHS
 from skancestry._solvers.pedigree._fit import fit_pedigree_model
@@ -80,15 +81,12 @@ class DBAncestry(GeneticEstimator):
     'AAAAAAAA'
     """
 
-    _parameter_constraints: dict[str, Any] = {
+    _parameter_constraints = {
+        **GeneticEstimator._parameter_constraints,
         "prior": [StrOptions({"trees", "uniform"})],
         "proposal": [StrOptions({"likely", "uniform", "similar"})],
-        "n_iter": [StrOptions({"auto"}), Interval(Integral, 10, None, closed="left")],
-        "n_chains": [Interval(Integral, 1, None, closed="left")],
-        "chromosomes": ["array-like", None],
-        "positions": ["array-like", None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
+        "n_iter": [AUTO, Interval(Integral, 10, None, closed="left")],
+        "n_chains": [COUNT],
     }
 
     def __init__(
@@ -173,14 +171,14 @@ class DBAncestry(GeneticEstimator):
         keys = calls.view(np.dtype((np.void, calls.shape[1]))).ravel()
         _, rows, copies = np.unique(keys, return_index=True, return_inverse=True)
 
-        def infer(index: int, _: int) -> Inference:
+        def infer(index: int) -> Inference:
             rng = np.random.default_rng(sample_seed(self.seed_, calls[rows[index]]))
             return inference.infer(calls[rows[index]], candidates[index], level or 0.95, rng)
 
         # A chain magnifies rounding, which in BLAS can depend on the number of threads.
         with single_threaded_blas():
             candidates = inference.candidates(calls[rows], self.n_jobs)
-            distinct = run_chunks(infer, len(rows), self.n_jobs, size=1)
+            distinct = run_each(infer, len(rows), self.n_jobs)
         found = [distinct[index] for index in copies]
         shares, low, high = np.stack([each.shares for each in found], axis=1)
         pedigrees = [each.posterior for each in found]

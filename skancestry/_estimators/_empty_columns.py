@@ -10,6 +10,8 @@ import warnings
 
 import numpy as np
 
+from skancestry._wording import some_of
+
 _DEFAULT_FOLDS = 5
 _ADVICE = (
     "In cross-validation, pass cv=skancestry.model_selection.PopulationKFold(): the default "
@@ -22,7 +24,7 @@ def check_empty_columns(Y: np.ndarray, classes: np.ndarray) -> None:
     empty = Y.sum(axis=0) == 0
     if not empty.any():
         return
-    names = ", ".join(map(str, classes[empty][:5])) + (", ..." if empty.sum() > 5 else "")
+    names = some_of(classes[empty].tolist())
     problem = f"{empty.sum()} of y's {len(empty)} populations have no references ({names})"
     if _lost_more_than_a_fold(Y, empty) or _lost_a_whole_fold(Y, empty):
         raise ValueError(f"{problem}. {_ADVICE}")

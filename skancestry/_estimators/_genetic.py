@@ -1,5 +1,6 @@
 """What the models of allele dosages share."""
 
+from numbers import Integral
 from typing import Any
 
 from skancestry._estimators._base import AncestryEstimator
@@ -10,6 +11,13 @@ from skancestry._kernels import Matrix
 
 class GeneticEstimator(AncestryEstimator):
     """Takes dosages only, and finds ``map_`` in the constructor's arguments or in the variants."""
+
+    _parameter_constraints: dict[str, Any] = {
+        "chromosomes": ["array-like", None],
+        "positions": ["array-like", None],
+        "random_state": ["random_state"],
+        "n_jobs": [Integral, None],
+    }
 
     def _fit_input(self, X: Any) -> Matrix:
         matrix = super()._fit_input(X)

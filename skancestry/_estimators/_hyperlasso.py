@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skancestry._estimators._regression import POSITIVE
+from skancestry._estimators._constraints import POSITIVE
 from skancestry._estimators._sparse import SparseRegressor
 from skancestry._solvers.sparse._hyperlasso import ReweightedLasso
 from skancestry._solvers.sparse._lasso_design import Design

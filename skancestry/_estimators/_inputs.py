@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._arrays import check_matrix, refuse_missing_codes
 from skancestry._genotypes._container import VARIANT_COLUMNS
-from skancestry._genotypes._matching import MatchReport, match_variants
+from skancestry._genotypes._match_report import MatchReport
+from skancestry._genotypes._matching import match_variants
 from skancestry._kernels import Matrix
-
-_NAMES_SHOWN = 5
+from skancestry._wording import some_of
 
 
 class GenotypeConsumer(BaseEstimator):
@@ -40,7 +40,7 @@ class GenotypeConsumer(BaseEstimator):
         return match_variants(self.variants_, X)
 
     def _fit_input(self, X: Any) -> Matrix:
-        matrix = X.matrix if isinstance(X, Genotypes) else check_matrix(X, self)
+        matrix = check_matrix(X, self)
         if 0 in matrix.shape:
             raise ValueError(f"X needs at least one sample and one SNP; its shape is {X.shape}.")
         refuse_missing_codes(matrix, must_be_dosages=False)
@@ -52,7 +52,7 @@ class GenotypeConsumer(BaseEstimator):
 
     def _query_input(self, X: Any) -> Matrix:
         check_is_fitted(self, "n_features_in_")
-        matrix = self.match(X)[0].matrix if isinstance(X, Genotypes) else check_matrix(X, self)
+        matrix = check_matrix(self.match(X)[0] if isinstance(X, Genotypes) else X, self)
         if self.dosages_in_:
             refuse_missing_codes(matrix, must_be_dosages=True)
         header = _header(X, matrix)
@@ -68,11 +68,7 @@ class GenotypeConsumer(BaseEstimator):
 def describe_rows(X: Any, rows: np.ndarray) -> str:
     """A few of these samples for a message, by ID where X has them."""
     names = X.samples if isinstance(X, Genotypes) else X.index if hasattr(X, "iloc") else None
-    shown = [
-        f"row {row}" if names is None else repr(str(names[row])) for row in rows[:_NAMES_SHOWN]
-    ]
-    more = len(rows) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+    return some_of([f"row {row}" if names is None else repr(str(names[row])) for row in rows])
 
 
 def _header(X: Any, matrix: Matrix) -> Any:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
-from skancestry._estimators._regression import AUTO, COUNT, POSITIVE, Regressor
+from skancestry._estimators._constraints import AUTO, COUNT, COUNT_OR_ZERO, POSITIVE
+from skancestry._estimators._regression import Regressor
 from skancestry._estimators._seeds import model_seed
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Centered, Matrix, concatenate, require_memory
 from skancestry._solvers._breeding import breed
 from skancestry._solvers._calibration import Calibration, calibrate
+from skancestry._solvers._called_part import called_part
 from skancestry._solvers._error import misassigned
 from skancestry._solvers._folds import stratified_folds
 from skancestry._solvers.dense._dual import (
@@ -23,7 +23,6 @@ from skancestry._solvers.dense._dual import (
 )
 from skancestry._solvers.dense._pls import most_components
 from skancestry._solvers.dense._spectrum import Spectrum
-from skancestry._solvers.nonlinear._called_part import called_part
 from skancestry._solvers.nonlinear._kernel_pls import FeaturePLS, gaussian_kernel, inner_products
 from skancestry._solvers.nonlinear._training_crosses import corrected_shares, training_pedigrees
 
@@ -82,7 +81,7 @@ class KernelPLS(Regressor):
         **Regressor._parameter_constraints,
         "n_components": [COUNT, AUTO],
         "gamma": [POSITIVE, AUTO],
-        "n_crosses": [Interval(Integral, 0, None, closed="left"), AUTO],
+        "n_crosses": [COUNT_OR_ZERO, AUTO],
         "n_landmarks": [COUNT, AUTO],
         "random_state": ["random_state"],
     }

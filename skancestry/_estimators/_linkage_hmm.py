@@ -15,10 +15,10 @@ from skancestry._estimators._local import ChromosomeEstimator
 from skancestry._estimators._seeds import model_seed, sample_seed
 from skancestry._kernels import Matrix, single_threaded_blas
 from skancestry._solvers.hmm._windows import Windows
-from skancestry._solvers.linkage._evidence import EvidenceReader
 from skancestry._solvers.linkage._fit import fit_linkage_model, make_windows
 from skancestry._solvers.linkage._lineage import Lineage, LineageSampler, widen
 from skancestry._solvers.linkage._lineage_pedigree import pedigree_posterior
+from skancestry._solvers.linkage._reader import EvidenceReader
 
 T = TypeVar("T")
 
@@ -76,12 +76,9 @@ class LinkageHMM(ChromosomeEstimator):
     ['sample', 'copy', 'chromosome', 'start', 'end', 'population']
     """
 
-    _parameter_constraints: dict[str, Any] = {
+    _parameter_constraints = {
+        **ChromosomeEstimator._parameter_constraints,
         "n_iter": [Interval(Integral, 200, None, closed="left")],
-        "chromosomes": ["array-like", None],
-        "positions": ["array-like", None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
     }
 
     def __init__(

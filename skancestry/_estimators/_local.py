@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry._estimators._genetic import GeneticEstimator
-from skancestry._kernels import Matrix, require_memory, run_chunks, single_threaded_blas
+from skancestry._kernels import Matrix, require_memory, run_each, single_threaded_blas
 from skancestry._solvers.hmm._windows import Windows
 
 T = TypeVar("T")
@@ -82,4 +82,4 @@ class ChromosomeEstimator(GeneticEstimator):
     def _map_samples(self, function: Callable[[int], T], n_samples: int) -> list[T]:
         # A chain magnifies rounding, which in BLAS can depend on the number of threads.
         with single_threaded_blas():
-            return run_chunks(lambda row, _: function(row), n_samples, self.n_jobs, size=1)
+            return run_each(function, n_samples, self.n_jobs)

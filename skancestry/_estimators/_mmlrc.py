@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skancestry._estimators._regression import AUTO, POSITIVE, LinearFit
+from skancestry._estimators._constraints import AUTO, POSITIVE
+from skancestry._estimators._regression import LinearFit
 from skancestry._estimators._sparse import SOLVER, SparseRegressor, precision_settings
 from skancestry._kernels import Centered
 from skancestry._solvers.sparse import _convex

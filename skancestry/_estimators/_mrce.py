@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from skancestry._estimators._regression import AUTO, POSITIVE
+from skancestry._estimators._constraints import AUTO, POSITIVE
 from skancestry._estimators._sparse import SparseRegressor, precision_settings
 from skancestry._solvers.sparse._lasso_design import Design
 from skancestry._solvers.sparse._mrce import ApproximateMRCE, ExactMRCE

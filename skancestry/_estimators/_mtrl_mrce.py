@@ -6,14 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from skancestry._estimators._regression import (
-    AUTO,
-    COUNT,
-    NON_NEGATIVE,
-    POSITIVE,
-    LinearFit,
-    LinearRegressor,
-)
+from skancestry._estimators._constraints import AUTO, COUNT, NON_NEGATIVE, POSITIVE
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._kernels import Centered
 from skancestry._solvers.dense._multitask import MultitaskFit, solve_mtrl_mrce, tune_penalties
 from skancestry._solvers.dense._spectrum import Spectrum

@@ -1,28 +1,21 @@
 """Multinomial regression with fractional targets."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils._param_validation import Interval
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._regression import (
-    AUTO,
-    COUNT,
-    POSITIVE,
-    LinearFit,
-    LinearRegressor,
-)
+from skancestry._estimators._constraints import AUTO, COUNT, COUNT_OR_ZERO, POSITIVE
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._estimators._seeds import model_seed
 from skancestry._kernels import Centered, Matrix
 from skancestry._solvers._calibration import Calibration, calibrate
+from skancestry._solvers._called_part import called_part
 from skancestry._solvers._error import misassigned
 from skancestry._solvers._folds import stratified_folds
 from skancestry._solvers.dense._spectrum import require_dense
-from skancestry._solvers.nonlinear._called_part import called_part
 from skancestry._solvers.nonlinear._multinomial import SoftmaxProblem
 from skancestry._solvers.nonlinear._training_crosses import (
     corrected_shares,
@@ -87,7 +80,7 @@ class MultinomialGLM(LinearRegressor):
     _parameter_constraints = {
         **LinearRegressor._parameter_constraints,
         "alpha": [POSITIVE, AUTO],
-        "n_crosses": [Interval(Integral, 0, None, closed="left"), AUTO],
+        "n_crosses": [COUNT_OR_ZERO, AUTO],
         "tol": [POSITIVE],
         "max_iter": [COUNT],
         "random_state": ["random_state"],

@@ -1,15 +1,14 @@
 """A multi-layer perceptron on top of a linear layer."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPRegressor
-from sklearn.utils._param_validation import Interval
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._estimators._regression import AUTO, COUNT, NON_NEGATIVE, LinearFit, LinearRegressor
+from skancestry._estimators._constraints import AUTO, COUNT, COUNT_OR_ZERO, NON_NEGATIVE
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._estimators._seeds import model_seed
 from skancestry._kernels import Centered, Matrix
 from skancestry._solvers._simplex import project
@@ -76,7 +75,7 @@ class NeuralNetwork(LinearRegressor):
         **LinearRegressor._parameter_constraints,
         "hidden_layer_sizes": ["array-like", COUNT],
         "alpha": [NON_NEGATIVE],
-        "n_crosses": [Interval(Integral, 0, None, closed="left"), AUTO],
+        "n_crosses": [COUNT_OR_ZERO, AUTO],
         "max_iter": [COUNT],
         "random_state": ["random_state"],
     }

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from skancestry._estimators._regression import AUTO, COUNT, LinearFit, LinearRegressor
+from skancestry._estimators._constraints import AUTO, COUNT
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._kernels import Centered
 from skancestry._solvers.dense._dual import (
     ComponentPath,
-    Fold,
+    KernelFold,
     best_component_count,
     held_out_predictions,
     linear_folds,
@@ -66,6 +67,6 @@ class PCR(LinearRegressor):
         return LinearFit(X.t_dot(leading.dual(Y, 0.0)), held_out)
 
 
-def _path(fold: Fold) -> ComponentPath:
+def _path(fold: KernelFold) -> ComponentPath:
     scores = fold.test_kernel / fold.kernel.diagonal()
     return ComponentPath(scores, fold.targets, fold.test, fold.offset)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import diags_array
 from sklearn.utils._param_validation import StrOptions
 
-from skancestry._estimators._regression import AUTO, COUNT, LinearFit, LinearRegressor
+from skancestry._estimators._constraints import AUTO, COUNT
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._kernels import Centered
 from skancestry._solvers.dense._dual import best_component_count, held_out_predictions, linear_folds
 from skancestry._solvers.dense._pls import most_components, pls_components, pls_path

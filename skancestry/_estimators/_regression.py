@@ -6,24 +6,18 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import repeat
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import AncestryEstimator
 from skancestry._kernels import Centered, Matrix, run_chunks
-from skancestry._solvers._calibration import Calibration, ShareProblem, calibrate
+from skancestry._solvers._calibration import Calibration, ShareProblem, calibrate, share_problems
 from skancestry._solvers._coverage import calibrations_by_sample, measure_coverage
 from skancestry._solvers._simplex import project
-
-AUTO = StrOptions({"auto"})
-COUNT = Interval(Integral, 1, None, closed="left")
-NON_NEGATIVE = Interval(Real, 0, None, closed="left")
-POSITIVE = Interval(Real, 0, None, closed="neither")
 
 _ROWS_PER_TASK = 128
 
@@ -52,12 +46,11 @@ class Regressor(AncestryEstimator):
         """Each row's calibration, for a model that can adapt it to the missing calls."""
         return repeat(full, X.shape[0])
 
-    def _problems(self, X: Matrix, full: Calibration) -> Iterator[ShareProblem]:
-        previous = None
-        for calibration in self._calibrations(X, full):
-            if calibration is not previous:
-                previous, problem = calibration, ShareProblem.of(calibration)
-            yield problem
+    def _problems(
+        self, X: Matrix, raw: np.ndarray, full: Calibration
+    ) -> Iterator[tuple[ShareProblem, np.ndarray]]:
+        """Each row's problem, and the predictions that it is solved for."""
+        return zip(share_problems(self._calibrations(X, full)), raw)
 
     def _predict(self, X: Matrix) -> np.ndarray:
         return self._assess(X, None).shares
@@ -69,9 +62,9 @@ class Regressor(AncestryEstimator):
         shares, low, high = np.empty((3, *raw.shape))
 
         def solve(start: int, stop: int) -> None:
-            problems = self._problems(X.take(rows=slice(start, stop)), full)
-            for i, problem in enumerate(problems, start):
-                shares[i] = self._solve_shares(problem, raw[i])
+            problems = self._problems(X.take(rows=slice(start, stop)), raw[start:stop], full)
+            for i, (problem, predictions) in enumerate(problems, start):
+                shares[i] = self._solve_shares(problem, predictions)
                 if level is not None:
                     low[i], high[i] = problem.interval(shares[i], level)
 

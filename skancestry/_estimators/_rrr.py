@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from skancestry._estimators._regression import AUTO, COUNT, NON_NEGATIVE, LinearFit, LinearRegressor
+from skancestry._estimators._constraints import AUTO, COUNT, NON_NEGATIVE
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._kernels import Centered
 from skancestry._solvers.dense._response_maps import reduced_rank_map
 from skancestry._solvers.dense._spectrum import Spectrum

@@ -1,6 +1,6 @@
 """What the sparse estimators share: tuning, held-out predictions and the final solve."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from skancestry._estimators._regression import AUTO, COUNT, POSITIVE, LinearFit, LinearRegressor
+from skancestry._estimators._constraints import AUTO, COUNT, POSITIVE
+from skancestry._estimators._regression import LinearFit, LinearRegressor
 from skancestry._estimators._seeds import model_seed
-from skancestry._kernels import Centered
+from skancestry._kernels import Centered, Matrix
+from skancestry._solvers._calibration import Calibration, ShareProblem
+from skancestry._solvers.dense._stand_in import StandIn
 from skancestry._solvers.sparse._lasso_design import Design, Fold, load_snps
 from skancestry._solvers.sparse._penalty_search import PenaltySearch
 from skancestry._solvers.sparse._problem import Convergence, SparseProblem
@@ -65,6 +68,17 @@ class SparseRegressor(LinearRegressor):
             or getattr(self, "solver", None) == "cvxpy"
             or (given != "auto" and given < sparse_enough)
         )
+
+    def _fit(self, X: Matrix, Y: np.ndarray) -> None:
+        super()._fit(X, Y)
+        if self.calibration_ is not None:
+            self.stand_in_ = StandIn.fit(X, Y, self.populations_)
+
+    def _problems(
+        self, X: Matrix, raw: np.ndarray, full: Calibration
+    ) -> Iterator[tuple[ShareProblem, np.ndarray]]:
+        own = super()._problems(X, raw, full)
+        return self.stand_in_.assist(own, X, self._coef, self.populations_)
 
     def _solve(self, X: Centered, Y: np.ndarray) -> LinearFit:
         n_jobs = self.n_jobs if X.shape[0] * X.shape[1] > _MIN_THREADED_GENOTYPES else 1

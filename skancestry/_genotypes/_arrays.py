@@ -10,9 +10,9 @@ from skancestry._kernels import LazyMatrix, Matrix, as_matrix
 
 
 def check_matrix(X: Any, estimator: Any = None) -> Matrix:
-    """Validate an array, a frame or a Dask array. NaN and masked entries are missing."""
-    if isinstance(X, Matrix):
-        return X
+    """From genotypes, an array, a frame or a Dask array. NaN and masked entries are missing."""
+    if isinstance(matrix := getattr(X, "matrix", X), Matrix):
+        return matrix
     if hasattr(X, "__dask_graph__") and hasattr(X, "chunks"):
         if X.ndim != 2 or not np.isfinite(X.shape).all() or X.size == 0:
             raise ValueError(f"A Dask array must be samples by SNPs, not of shape {X.shape}.")

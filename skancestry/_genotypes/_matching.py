@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,14 +13,9 @@ from skancestry._genotypes._alleles import (
     AlleleRelations,
 )
 from skancestry._genotypes._container import VARIANT_COLUMNS, Genotypes
-from skancestry._genotypes._variants import (
-    NO_ALLELE,
-    NO_ID,
-    UNMAPPED,
-    as_objects,
-    chromosome_name,
-    encode,
-)
+from skancestry._genotypes._match_report import MatchReport
+from skancestry._genotypes._pairing import Rows, pair_variants
+from skancestry._genotypes._variants import NO_ALLELE, as_objects
 
 MIN_SHARED = 0.02
 
@@ -31,59 +24,6 @@ _MAX_CONFLICTS = 0.25
 _MAX_UNNAMED = 0.1
 _MAX_FLIPS_ON_ONE_STRAND = 0.001
 _MIN_WITNESSES = 20
-# Bounds the join where many records share a key.
-_MAX_CANDIDATES = 8
-
-Rows = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class MatchReport:
-    """What became of the model's SNPs in a query.
-
-    ``matched``, ``absent``, ``strand_ambiguous`` and ``other_alleles`` add up to
-    ``n_model``. ``by_position``, ``swapped``, ``flipped`` and ``moved`` (the same
-    ID at another position) count among the matched. ``non_autosomal`` counts the
-    query's SNPs that its reader left out.
-    """
-
-    n_model: int
-    n_query: int
-    matched: int
-    by_position: int = 0
-    swapped: int = 0
-    flipped: int = 0
-    moved: int = 0
-    absent: int = 0
-    strand_ambiguous: int = 0
-    other_alleles: int = 0
-    non_autosomal: int = 0
-
-    def counts(self) -> dict[str, int]:
-        """Return the counts under headings that a person can read."""
-        return {
-            "SNPs in the model": self.n_model,
-            "SNPs in the query": self.n_query,
-            "matched": self.matched,
-            **self._details(),
-        }
-
-    def _details(self) -> dict[str, int]:
-        return {
-            "matched by position": self.by_position,
-            "matched at another position": self.moved,
-            "with swapped alleles": self.swapped,
-            "on the opposite strand": self.flipped,
-            "absent from the query": self.absent,
-            "dropped as A/T or C/G of unknown strand": self.strand_ambiguous,
-            "dropped for other alleles": self.other_alleles,
-            "left out as sex-linked or mitochondrial": self.non_autosomal,
-        }
-
-    def __str__(self) -> str:
-        details = ", ".join(f"{n:,} {what}" for what, n in self._details().items() if n)
-        summary = f"Matched {self.matched:,} of the model's {self.n_model:,} SNPs"
-        return f"{summary} ({details})." if details else f"{summary}."
 
 
 def match_variants(reference: pd.DataFrame, query: Genotypes) -> tuple[Genotypes, MatchReport]:
@@ -105,7 +45,7 @@ def match_variants(reference: pd.DataFrame, query: Genotypes) -> tuple[Genotypes
         return query, MatchReport(n_model, n_query, n_model, non_autosomal=non_autosomal)
 
     alleles = AlleleComparison(reference, variants)
-    rows, columns, by_position, moved = _pair(reference, variants, alleles)
+    rows, columns, by_position, moved = pair_variants(reference, variants, alleles)
     relations = alleles.relate(rows, columns)
     flipped, ambiguous = _choose_strands(relations)
     order = np.where(flipped, relations.flipped, relations.direct)
@@ -149,86 +89,6 @@ def _same_table(reference: pd.DataFrame, query: pd.DataFrame) -> bool:
         for name in VARIANT_COLUMNS
         if name != "cm"
     )
-
-
-def _pair(
-    reference: pd.DataFrame, query: pd.DataFrame, alleles: AlleleComparison
-) -> tuple[Rows, Rows, NDArray[np.bool_], NDArray[np.bool_]]:
-    """Find at most one query column for each row of the reference.
-
-    Returns the rows, their columns, which were paired by position, and which are
-    at different positions in the two tables.
-    """
-    n = len(reference)
-    names = ["chromosome", "id", "position"]
-    both = pd.concat([reference[names], query[names]], ignore_index=True)
-    ids, places = _id_keys(both), _place_keys(both)
-    model_places, query_places = places[:n], places[n:]
-    by_id = _join(_distinct(ids[:n], model_places), _distinct(ids[n:], query_places))
-    by_place = _join(model_places, query_places)
-
-    def is_moved(pairs: Rows) -> NDArray[np.bool_]:
-        here, there = model_places[pairs[0]], query_places[pairs[1]]
-        return (here != there) & (here >= 0) & (there >= 0)
-
-    def n_compatible(pairs: Rows) -> int:
-        return len(pd.unique(pairs[0, alleles.relate(*pairs).compatible]))
-
-    # Another genome build, or IDs that only number each file's lines: one of the
-    # two keys misleads, and the alleles tell which.
-    if 2 * is_moved(by_id).sum() > by_id.shape[1]:
-        if n_compatible(by_id) >= n_compatible(by_place):
-            by_place = by_place[:, :0]
-        else:
-            by_id = by_id[:, :0]
-
-    pairs = np.hstack([by_id, by_place])
-    by_position = np.arange(pairs.shape[1]) >= by_id.shape[1]
-    relations = alleles.relate(*pairs)
-    best_first = np.lexsort(
-        (
-            relations.direct == CONFLICT,
-            -relations.n_named,
-            by_position,
-            ~relations.compatible,
-            pairs[0],
-        )
-    )
-    best = best_first[np.diff(pairs[0, best_first], prepend=-1) > 0]
-    return pairs[0, best], pairs[1, best], by_position[best], is_moved(pairs)[best]
-
-
-def _id_keys(variants: pd.DataFrame) -> Rows:
-    ids = as_objects(variants["id"])
-    return np.where((ids == NO_ID) | (ids == ""), -1, pd.factorize(ids)[0])
-
-
-def _place_keys(variants: pd.DataFrame) -> Rows:
-    chromosomes, names = encode(variants["chromosome"], chromosome_name)
-    positions = variants["position"].fillna(0).to_numpy(np.int64)
-    keys = chromosomes * (positions.max() + 1) + positions
-    return np.where((chromosomes == names.index(UNMAPPED)) | (positions <= 0), -1, keys)
-
-
-def _distinct(ids: Rows, places: Rows) -> Rows:
-    """Blank out repeated IDs, unless all their records are at one known place."""
-    repeated = np.flatnonzero(pd.Index(ids).duplicated(keep=False) & (ids >= 0))
-    groups = pd.Series(places[repeated]).groupby(ids[repeated])
-    first, last = groups.transform("min"), groups.transform("max")
-    ids = ids.copy()
-    ids[repeated[(first != last) | (first < 0)]] = -1
-    return ids
-
-
-def _join(left: Rows, right: Rows) -> Rows:
-    """Return the (2, n_pairs) indices of equal keys; a negative key equals none."""
-    order = np.argsort(right, kind="stable")
-    start = np.searchsorted(right[order], left)
-    count = np.searchsorted(right[order], left, side="right") - start
-    count = np.where(left < 0, 0, np.minimum(count, _MAX_CANDIDATES))
-    rows = np.repeat(np.arange(len(left)), count)
-    rank = np.arange(len(rows)) - (np.cumsum(count) - count)[rows]
-    return np.stack([rows, order[start[rows] + rank]])
 
 
 def _choose_strands(

@@ -7,7 +7,6 @@ export also calls B.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,13 +14,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-UNMAPPED = "0"
+from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
+
 NO_ID = "."
 NO_ALLELE = ""
 
-_NON_AUTOSOMES = {"X", "Y", "XY", "PAR", "PAR1", "PAR2", "Z", "W", "MT"}
-# Pig, mouse, human, sheep, cattle and goat, horse, dog.
-_AUTOSOME_COUNTS = (18, 19, 22, 26, 29, 31, 38)
 # C and G are each other's complement, so counting them survives a strand flip.
 _COUNTED_ALLELES = ("C", "G", "B", "2", "I")
 
@@ -29,7 +26,7 @@ _COUNTED_ALLELES = ("C", "G", "B", "2", "I")
 def make_variants(
     n_variants: int,
     *,
-    chromosome: ArrayLike = UNMAPPED,
+    chromosome: ArrayLike = NO_CHROMOSOME,
     id: ArrayLike = NO_ID,
     position: ArrayLike = 0,
     cm: ArrayLike = 0.0,
@@ -67,20 +64,6 @@ def encode(column: pd.Series, spell: Callable[[str], str]) -> tuple[NDArray[np.i
     # An absent entry has the code -1, and so the name that comes last.
     merged, spelled = pd.factorize(np.array([*map(spell, map(str, names)), spell("")], object))
     return merged[codes], list(spelled)
-
-
-def chromosome_name(name: str) -> str:
-    """Give a chromosome one spelling, so that ``chr01`` and ``1`` are equal."""
-    name = re.sub(r"(?i)^(chr(om(osome)?)?_?|(bta|cfa|eca|oar|ssc)(?=\d+$|X$))", "", name)
-    if name.upper() in ("", ".", "-", "--", "---", "NA", "NAN", "UN"):
-        return UNMAPPED
-    if name.upper() in ("M", "MITO"):
-        return "MT"
-    if name.upper() in _NON_AUTOSOMES:
-        return name.upper()
-    # A data frame writes 1 as 1.0 where its column has a gap.
-    is_number = re.fullmatch(r"\d{1,9}(\.0*)?([eE]\+0\d)?", name)
-    return str(int(float(name))) if is_number else name
 
 
 def _allele_name(allele: str) -> str:
@@ -138,37 +121,3 @@ def allele_pairs(
 def as_objects(column: pd.Series) -> NDArray[Any]:
     """View a column of text as an array of objects, without a scan for NaN."""
     return np.asarray(column.array, dtype=object)
-
-
-def is_autosomal(variants: pd.DataFrame, n_autosomes: int | None = None) -> NDArray[np.bool_]:
-    """Tell which variants are on neither a sex chromosome nor the mitochondrion.
-
-    PLINK numbers X, Y, XY and MT after the last autosome, so the meaning of 23
-    depends on ``n_autosomes``. If that is None, the chromosomes' lengths decide.
-    """
-    codes, names = pd.factorize(as_objects(variants["chromosome"]))
-    if n_autosomes is None:
-        ends = np.zeros(len(names), dtype=np.int64)
-        np.maximum.at(ends, codes, variants["position"].to_numpy())
-        n_autosomes = _count_autosomes(
-            {int(name): int(end) for name, end in zip(names, ends, strict=True) if name.isdecimal()}
-        )
-    left_out = [
-        name in _NON_AUTOSOMES or (name.isdecimal() and int(name) > n_autosomes) for name in names
-    ]
-    return ~np.array(left_out, dtype=bool)[codes]
-
-
-def _count_autosomes(ends: dict[int, int]) -> int:
-    """Find where the autosomes stop, given the last position on each number."""
-    last = max(ends, default=0)
-    for count in _AUTOSOME_COUNTS:
-        if count not in ends or not count < last <= count + 4:
-            continue
-        # The last autosomes are the shortest, and a mammal's X is over 100 Mb.
-        short = max(ends[count], ends.get(count - 1, 0))
-        long_x = ends.get(count + 1, 0) > max(100e6, 1.5 * short)
-        tiny_mt = 0 < ends.get(count + 4, 0) < 20e3 and short > 10e6
-        if long_x or tiny_mt:
-            return count
-    return last

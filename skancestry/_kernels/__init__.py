@@ -6,11 +6,11 @@ from skancestry._kernels._convert import as_matrix, concatenate
 from skancestry._kernels._dense import DenseMatrix
 from skancestry._kernels._jit import jit
 from skancestry._kernels._lazy import LazyMatrix
-from skancestry._kernels._matrix import MISSING, Matrix
+from skancestry._kernels._matrix import MISSING, Matrix, spans
 from skancestry._kernels._memory import free_memory, require_memory
 from skancestry._kernels._packed import PackedMatrix
 from skancestry._kernels._record import RECORDS, record
-from skancestry._kernels._threads import run_chunks, single_threaded_blas, thread_count
+from skancestry._kernels._threads import run_chunks, run_each, single_threaded_blas, thread_count
 
 __all__ = [
     "MISSING",
@@ -29,6 +29,8 @@ __all__ = [
     "require_memory",
     "reuse_products",
     "run_chunks",
+    "run_each",
     "single_threaded_blas",
+    "spans",
     "thread_count",
 ]

@@ -183,7 +183,10 @@ class PackedMatrix(TiledMatrix):
                 n,
                 size=_FILL_ROWS,
             )
-        loops.symmetrize_and_center(gram)
+        run_chunks(lambda a, b: loops.symmetrize(gram, a, b), n, size=_FILL_ROWS)
+        # Centring twice removes the first pass's rounding, which would pass for an eigenvalue.
+        _center(gram)
+        _center(gram)
         return gram
 
     def t_dot(self, A: np.ndarray, center: np.ndarray) -> np.ndarray:
@@ -217,6 +220,11 @@ class PackedMatrix(TiledMatrix):
         counts = np.zeros((3, 64 * self.planes.shape[2]), np.int32)
         loops.count_genotypes(self.planes, rows, counts)
         return counts[:, : self.n_columns]
+
+
+def _center(gram: np.ndarray) -> None:
+    means = np.concatenate(run_chunks(lambda a, b: gram[a:b].mean(axis=1), len(gram), size=512))
+    run_chunks(lambda a, b: loops.center_rows(gram[a:b], means[a:b], means), len(gram), size=512)
 
 
 def _gather(planes: np.ndarray, source: np.ndarray) -> np.ndarray:

@@ -127,24 +127,23 @@ def half_gram_of_fills(planes: np.ndarray, fill: Any, start: int, stop: int, out
 
 
 @jit
-def symmetrize_and_center(half: np.ndarray) -> None:
-    """Replace H by H + Hᵀ, with its rows and columns centred."""
-    n = len(half)
-    for first in range(0, n, _TILE):
-        for second in range(0, first + 1, _TILE):
-            for i in range(first, min(first + _TILE, n)):
+def symmetrize(half: np.ndarray, start: int, stop: int) -> None:
+    """Replace H by H + Hᵀ, in rows ``start:stop`` of its lower triangle and their mirror image."""
+    for first in range(start, stop, _TILE):
+        for second in range(0, first + _TILE, _TILE):
+            for i in range(first, min(first + _TILE, stop)):
                 for j in range(second, min(second + _TILE, i + 1)):
                     half[i, j] = half[j, i] = half[i, j] + half[j, i]
-    # Centring twice removes the first pass's rounding, which would pass for an eigenvalue.
-    offsets = np.empty(n)
-    for _ in range(2):
-        for i in range(n):
-            offsets[i] = half[i].sum() / n
-        middle = offsets.sum() / n
-        for i in range(n):
-            row, own = half[i], offsets[i]
-            for j in range(n):
-                row[j] -= (own + offsets[j]) - middle
+
+
+@jit
+def center_rows(rows: np.ndarray, own: np.ndarray, offsets: np.ndarray) -> None:
+    """Centre some rows of a symmetric matrix, given their means and those of all its rows."""
+    middle = offsets.sum() / len(offsets)
+    for i in range(len(rows)):
+        row = rows[i]
+        for j in range(len(offsets)):
+            row[j] -= (own[i] + offsets[j]) - middle
 
 
 @jit(fastmath=True)

@@ -40,6 +40,11 @@ def run_chunks(
         return list(pool.map(lambda chunk: function(*chunk), chunks))
 
 
+def run_each(function: Callable[[int], T], n: int, n_jobs: int | None = None) -> list[T]:
+    """Call ``function(index)`` on each of ``range(n)`` from threads; results in order."""
+    return run_chunks(lambda index, _: function(index), n, n_jobs, size=1)
+
+
 def _mark_worker() -> None:
     _worker.busy = True
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 
 import numpy as np
 from scipy.linalg.blas import dsyrk
 
 from skancestry._kernels._matrix import Matrix, T, spans
-from skancestry._kernels._threads import run_chunks, thread_count
+from skancestry._kernels._threads import run_chunks, run_each, thread_count
 
 TILE_ROWS = 256
 TILE_COLUMNS = 256
@@ -29,14 +28,12 @@ class TiledMatrix(Matrix):
         return self
 
     def map_columns(self, function: Callable[[Matrix], T]) -> Iterator[T]:
+        def run(parts: list[slice]) -> list[T]:
+            return run_each(lambda index: function(self.take(columns=parts[index])), len(parts))
+
         parts = self.column_spans()
         for wave in spans(len(parts), thread_count()):
-            yield from run_chunks(
-                partial(self._apply, function, parts[wave]), len(parts[wave]), size=1
-            )
-
-    def _apply(self, function: Callable[[Matrix], T], parts: list[slice], i: int, _: int) -> T:
-        return function(self.take(columns=parts[i]))
+            yield from run(parts[wave])
 
     def dot(self, B: np.ndarray, center: np.ndarray) -> np.ndarray:
         n, p = self.shape

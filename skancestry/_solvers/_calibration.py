@@ -6,6 +6,7 @@ Its shares are the point of the simplex that fits best, in the metric of Σ.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,17 @@ class ShareProblem:
         hessian = projector @ confusion.T + np.eye(len(confusion))
         return cls(hessian, np.ascontiguousarray(projector), calibration.own_variance)
 
+    def blended(self, other: ShareProblem, weight: float) -> ShareProblem:
+        """For both problems' predictions end to end, with this ``weight`` on the other's.
+
+        Weights that sum to 1 keep the intervals honest however the two errors are correlated.
+        """
+        return ShareProblem(
+            (1 - weight) * self.hessian + weight * other.hessian,
+            np.hstack([(1 - weight) * self.projector, weight * other.projector]),
+            (1 - weight) * self.own_variance + weight * other.own_variance,
+        )
+
     def solve(self, raw: np.ndarray) -> np.ndarray:
         return minimize_quadratic(self.hessian, self.projector @ raw)
 
@@ -58,6 +70,15 @@ class ShareProblem:
         variance = np.maximum(np.diag(self.covariance()), 0) + self.own_variance * shares
         margin = norm.ppf((1 + level) / 2) * np.sqrt(variance)
         return np.maximum(shares - margin, 0), np.minimum(shares + margin, 1)
+
+
+def share_problems(calibrations: Iterable[Calibration]) -> Iterator[ShareProblem]:
+    """The problem of each, made anew only where the calibration is another object."""
+    previous = None
+    for calibration in calibrations:
+        if calibration is not previous:
+            previous, problem = calibration, ShareProblem.of(calibration)
+        yield problem
 
 
 def calibrate(held_out: np.ndarray, Y: np.ndarray) -> Calibration:

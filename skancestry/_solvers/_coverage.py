@@ -11,8 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skancestry._kernels import record, run_chunks
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import record, run_chunks, spans
 from skancestry._solvers._calibration import Calibration
 from skancestry._solvers._populations import PopulationMeans
 

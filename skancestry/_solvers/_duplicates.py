@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skancestry._kernels import Matrix
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import Matrix, spans
 
 MAX_SNPS = 1024
 _MIN_SHARED_CALLS = 100

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from skancestry._kernels import Matrix, record
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import Matrix, record, spans
 from skancestry._solvers._folds import taken_in_turn
 from skancestry._solvers._mean_mixture import (
     MAX_SNPS,

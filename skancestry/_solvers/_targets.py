@@ -51,6 +51,18 @@ def encode_targets(y: Any) -> Targets:
     return Targets(shares, classes, is_named=True)
 
 
+def targets_of(y: Any, n_samples: int) -> Targets:
+    """`encode_targets`, for a y that must fit X and label some of it."""
+    targets = encode_targets(y)
+    if len(targets.shares) != n_samples:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_samples} and {len(targets.shares)}."
+        )
+    if not targets.labelled.any():
+        raise ValueError("y labels no sample: all of it is None or NaN.")
+    return targets
+
+
 def _tidy(labels: np.ndarray) -> np.ndarray:
     """Text stays in an object array, and numbers get a numeric one."""
     is_text = [isinstance(label, str) for label in labels]

@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skancestry._estimators._variant_matcher import MatchingTransformer
 from skancestry._genotypes import GeneticMap, Genotypes
-from skancestry._genotypes._matching import MatchReport, match_variants
+from skancestry._genotypes._match_report import MatchReport
+from skancestry._genotypes._matching import match_variants
 from skancestry._kernels import Matrix
-from skancestry._solvers._targets import encode_targets
+from skancestry._solvers._targets import targets_of
 
 
 class SNPSelector(MatchingTransformer):
@@ -77,12 +78,6 @@ class SNPSelector(MatchingTransformer):
 
 def labelled_rows(X: Matrix, y: Any) -> tuple[Matrix, np.ndarray]:
     """The samples of known ancestry, and their shares in the populations that occur."""
-    targets = encode_targets(y)
-    if len(targets.shares) != X.shape[0]:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(targets.shares)}."
-        )
-    if not targets.labelled.any():
-        raise ValueError("y labels no sample: all of it is None or NaN.")
+    targets = targets_of(y, X.shape[0])
     shares = targets.shares[targets.labelled][:, targets.shares.any(axis=0)]
     return X if targets.labelled.all() else X.take(rows=targets.labelled), shares

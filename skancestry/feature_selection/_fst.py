@@ -1,12 +1,11 @@
 """Keep the SNPs that differ most between populations."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval
 
+from skancestry._estimators._constraints import COUNT, FRACTION
 from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix
 from skancestry.feature_selection._base import SNPSelector, labelled_rows
@@ -52,8 +51,8 @@ class FstSelector(SNPSelector):
     """
 
     _parameter_constraints = {
-        "n_snps": [Interval(Integral, 1, None, closed="left"), None],
-        "threshold": [Interval(Real, 0, 1, closed="both"), None],
+        "n_snps": [COUNT, None],
+        "threshold": [FRACTION, None],
         "balanced": ["boolean"],
     }
 

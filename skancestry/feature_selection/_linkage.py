@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
+from skancestry._estimators._constraints import FRACTION
 from skancestry._kernels import Matrix
 from skancestry.feature_selection._base import SNPSelector, labelled_rows
 from skancestry.feature_selection._correlations import (
@@ -49,7 +50,7 @@ class LDPruner(_Pruner):
     array([ True, False,  True])
     """
 
-    _parameter_constraints = {"max_r2": [Interval(Real, 0, 1, closed="both")], "window": [WINDOW]}
+    _parameter_constraints = {"max_r2": [FRACTION], "window": [WINDOW]}
 
     def __init__(self, *, max_r2: float = 0.5, window: int = 50) -> None:
         self.max_r2 = max_r2

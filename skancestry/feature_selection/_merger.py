@@ -1,12 +1,11 @@
 """Average correlated SNPs."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils._param_validation import Interval
 
+from skancestry._estimators._constraints import FRACTION
 from skancestry._kernels import DenseMatrix, Matrix, require_memory
 from skancestry.feature_selection._base import SNPSelector
 from skancestry.feature_selection._correlations import LocalCorrelations, assign_leaders
@@ -48,7 +47,7 @@ class SNPMerger(SNPSelector):
            [2. , 1. ]])
     """
 
-    _parameter_constraints = {"max_r2": [Interval(Real, 0, 1, closed="both")], "window": [WINDOW]}
+    _parameter_constraints = {"max_r2": [FRACTION], "window": [WINDOW]}
 
     def __init__(self, *, max_r2: float = 0.8, window: int = 50) -> None:
         self.max_r2 = max_r2

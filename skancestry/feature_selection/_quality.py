@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
+from skancestry._estimators._constraints import FRACTION
 from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix
 from skancestry.feature_selection._base import SNPSelector
@@ -37,7 +38,7 @@ class QualityFilter(SNPSelector):
     """
 
     _parameter_constraints = {
-        "min_call_rate": [Interval(Real, 0, 1, closed="both")],
+        "min_call_rate": [FRACTION],
         "min_maf": [Interval(Real, 0, 0.5, closed="both")],
     }
 

@@ -1,11 +1,10 @@
 """Keep SNPs spread evenly along the genome."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
+from skancestry._estimators._constraints import COUNT
 from skancestry._kernels import Matrix
 from skancestry.feature_selection._base import SNPSelector
 
@@ -32,7 +31,7 @@ class SpacingSelector(SNPSelector):
     array([1, 4, 7])
     """
 
-    _parameter_constraints = {"n_snps": [Interval(Integral, 1, None, closed="left")]}
+    _parameter_constraints = {"n_snps": [COUNT]}
 
     def __init__(self, *, n_snps: int = 1000) -> None:
         self.n_snps = n_snps

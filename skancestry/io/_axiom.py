@@ -6,9 +6,10 @@ import re
 from itertools import dropwhile, takewhile
 
 from skancestry._genotypes import Genotypes
+from skancestry.io._faults import warn_if_short
 from skancestry.io._headings import SNP_ROLES
 from skancestry.io._table import Table, read_snp_rows
-from skancestry.io._text import head, heading, warn_if_short
+from skancestry.io._text import head, heading
 
 _ANNOTATION = re.compile(
     "affysnpid|stop|dbsnp.*|flank|refallele|altallele|cytoband|custid|cr|fld|homfld|hetso|homro"

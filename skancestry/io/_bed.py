@@ -9,9 +9,10 @@ import numpy as np
 
 from skancestry._genotypes import Genotypes
 from skancestry._kernels import LazyMatrix, Matrix, thread_count
+from skancestry.io._faults import fault
 from skancestry.io._packing import pack_snp_rows
 from skancestry.io._plink import read_bim, read_fam
-from skancestry.io._text import companion, fault
+from skancestry.io._text import companion
 
 _MAGIC = b"\x6c\x1b\x01"
 
@@ -66,3 +67,24 @@ class _BedCalls:
 
         with open_bed(self.path, *self.shape, num_threads=thread_count()) as bed:
             return pack_snp_rows(bed.read((rows, columns), dtype="int8").T)
+
+
+def write_bed(genotypes: Genotypes, path: Path) -> None:
+    """Write a PLINK set, with the labels as family IDs where they are names."""
+    from bed_reader import to_bed
+
+    variants, labels = genotypes.variants, genotypes.labels
+    assert variants is not None
+    columns = {
+        "chromosome": "chromosome",
+        "sid": "id",
+        "cm_position": "cm",
+        "bp_position": "position",
+        "allele_1": "counted",
+        "allele_2": "other",
+    }
+    properties = {key: variants[column].tolist() for key, column in columns.items()}
+    properties["iid"] = list(genotypes.samples)
+    if isinstance(labels, np.ndarray):
+        properties["fid"] = list(labels)
+    to_bed(path, np.asarray(genotypes, dtype=np.float32), properties=properties)

@@ -12,10 +12,10 @@ import pandas as pd
 
 from skancestry._genotypes._variants import NO_ALLELE
 from skancestry._kernels import Matrix, PackedMatrix, as_matrix, concatenate
+from skancestry.io._faults import fault, quoted
 from skancestry.io._packing import count_allele, pack_snp_rows
-from skancestry.io._text import fault, quoted
 
-_NO_ALLELE = {"", "0", "-", ".", "N", "?"}
+_UNCALLED_ALLELE = {"", "0", "-", ".", "N", "?"}
 _NO_CALL = {
     "",
     ".",
@@ -34,7 +34,7 @@ _NO_CALL = {
 }
 _NO_DOSAGE = (-127, -9, -2, -1, 5, 9)
 _ALLELE = re.compile("[ACGT]+|[BDI1-4*]")
-_NUMBER = re.compile(r"-?(\d|127)([.,]\d*)?(E[-+]?\d+)?|[.,]\d+")
+_DOSAGE = re.compile(r"-?(\d|127)([.,]\d*)?(E[-+]?\d+)?|[.,]\d+")
 _SCORE = re.compile(r"\|(\d*[.,]\d+|NAN)$")
 
 
@@ -54,7 +54,7 @@ class AlleleCounter:
 
     def number(self, allele: str) -> int:
         allele = allele.strip().upper()
-        if allele in _NO_ALLELE:
+        if allele in _UNCALLED_ALLELE:
             return 0
         if not _ALLELE.fullmatch(allele):
             raise Unreadable(f"{quoted(allele)} is not an allele")
@@ -63,7 +63,7 @@ class AlleleCounter:
     def pair(self, cell: str) -> tuple[int, int]:
         """The numbers of the two alleles in a cell. A haploid call is missing."""
         call = _SCORE.sub("", cell.upper())
-        if call in _NO_CALL or call in _NO_ALLELE or call in tuple("ABCDGIT"):
+        if call in _NO_CALL or call in _UNCALLED_ALLELE or call in tuple("ABCDGIT"):
             return 0, 0
         alleles = re.split(r"\s*[/|:_ ]\s*", call) if len(call) > 2 else list(call)
         # 0/1 numbers the alleles as in a VCF, where 0/0 is a call.
@@ -136,7 +136,7 @@ class CallGrid:
     def _dosage(self, cell: str) -> float:
         if cell.upper() in _NO_CALL:
             return np.nan
-        value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell.upper()) else np.inf
+        value = float(cell.replace(",", ".")) if _DOSAGE.fullmatch(cell.upper()) else np.inf
         if not (0 <= value <= 2 or value in _NO_DOSAGE):
             raise Unreadable(f"{quoted(cell)} is neither a dosage from 0 to 2 nor NA")
         self.numbers_seen.add(np.ceil(value))
@@ -158,6 +158,6 @@ def decode(
 
 def _mostly_pairs(distinct: np.ndarray, counts: np.ndarray) -> bool | None:
     cells = [cell.upper() for cell in distinct]
-    n_numbers = counts[[bool(_NUMBER.fullmatch(cell)) for cell in cells]].sum()
+    n_numbers = counts[[bool(_DOSAGE.fullmatch(cell)) for cell in cells]].sum()
     n_called = counts[[cell not in _NO_CALL for cell in cells]].sum()
     return bool(2 * n_numbers <= n_called)

@@ -10,9 +10,10 @@ import numpy as np
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
 from skancestry._kernels import MISSING, concatenate
+from skancestry.io._faults import fault
 from skancestry.io._packing import batches, block_length, pack_snp_rows
 from skancestry.io._samples import population_names, sample_ids
-from skancestry.io._text import companion, fault, numbered_lines, read_columns
+from skancestry.io._text import companion, numbered_lines, read_columns
 
 _SNP_COLUMNS = {
     "id": object,

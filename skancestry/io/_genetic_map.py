@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skancestry._genotypes._variants import NO_ID, UNMAPPED, make_variants
+from skancestry._genotypes._chromosomes import NO_CHROMOSOME
+from skancestry._genotypes._variants import NO_ID, make_variants
+from skancestry.io._faults import fault
 from skancestry.io._headings import SNP_ROLES, find_columns
 from skancestry.io._plink import read_map
 from skancestry.io._table import Table, place_snps
-from skancestry.io._text import fault, head
+from skancestry.io._text import head
 
 
 def apply_map(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -20,13 +22,15 @@ def apply_map(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
     variants = variants.copy()
     named = genetic_map[genetic_map["id"] != NO_ID].drop_duplicates("id", keep=False)
     rows = pd.Index(named["id"]).get_indexer(variants["id"])
-    placed = (rows >= 0) & ((variants["chromosome"] == UNMAPPED) | (variants["position"] <= 0))
+    placed = (rows >= 0) & ((variants["chromosome"] == NO_CHROMOSOME) | (variants["position"] <= 0))
     for name in ("chromosome", "position", "cm"):
         variants.loc[placed, name] = named[name].to_numpy()[rows[placed]]
 
     cm, positions = variants["cm"].to_numpy(copy=True), variants["position"].to_numpy()
     columns = variants.groupby("chromosome").indices
-    points = genetic_map[(genetic_map["chromosome"] != UNMAPPED) & (genetic_map["position"] > 0)]
+    points = genetic_map[
+        (genetic_map["chromosome"] != NO_CHROMOSOME) & (genetic_map["position"] > 0)
+    ]
     points = points[points["chromosome"].isin(columns)].sort_values(["position", "cm"])
     if points.empty:
         raise fault(path, None, "the map shares no chromosome or SNP ID with the genotypes.")

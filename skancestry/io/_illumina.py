@@ -13,19 +13,11 @@ from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
 from skancestry._kernels import Matrix, PackedMatrix, concatenate, require_memory
 from skancestry.io._cells import AlleleCounter, decode
+from skancestry.io._faults import fault, quoted, warn_if_short
 from skancestry.io._packing import BLOCK_CALLS
 from skancestry.io._samples import sample_ids
 from skancestry.io._table import Table, read_snp_rows
-from skancestry.io._text import (
-    fault,
-    head,
-    heading,
-    open_text,
-    quoted,
-    split,
-    to_numbers,
-    warn_if_short,
-)
+from skancestry.io._text import head, heading, open_text, split, to_numbers
 
 # Letters before codes, and the genome's own strand first.
 _STRANDS = ("plus", "forward", "top", "design", "ab", "")

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from skancestry.io._faults import fault, quoted
 from skancestry.io._headings import SAMPLE_ROLES, find_columns
 from skancestry.io._samples import name_key, population_names
-from skancestry.io._sheet import NO_NUMBER, NUMBER, Sheet, composed, read_lines
-from skancestry.io._text import fault, heading, quoted
+from skancestry.io._sheet import NUMBER, Sheet, composed, read_lines
+from skancestry.io._text import NO_NUMBER, heading
 
 _ROUNDING = 0.021
 

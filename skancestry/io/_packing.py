@@ -13,6 +13,10 @@ from skancestry._kernels import MISSING, PackedMatrix, run_chunks
 T = TypeVar("T")
 
 BLOCK_CALLS = 1 << 19
+# A VCF's placeholders for any other allele, and a number that no call of an allele has.
+ANY_OTHER_ALLELE = ("<NON_REF>", "<*>")
+UNNAMED_ALLELE = 127
+_NO_SECOND_COPY = -2
 _BIT_VALUES = (1 << np.arange(8, dtype=np.uint8))[:, None]
 
 
@@ -69,3 +73,8 @@ def count_allele(
     called = (first_counts | (first == other)) & (second_counts | (second == other))
     copies = first_counts.view(np.int8) + second_counts.view(np.int8)
     return copies | (called.view(np.int8) + np.int8(MISSING))
+
+
+def count_alt(first: np.ndarray, second: np.ndarray, alt: object) -> np.ndarray:
+    """Copies of a VCF's allele number ``alt`` beside REF. A haploid call counts twice."""
+    return count_allele(first, np.where(second == _NO_SECOND_COPY, first, second), alt, 0)

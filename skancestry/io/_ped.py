@@ -11,9 +11,10 @@ import pandas as pd
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
 from skancestry.io._cells import CallGrid, decode
+from skancestry.io._faults import wrong_width
 from skancestry.io._packing import BLOCK_CALLS, batches, block_length
 from skancestry.io._plink import annotate_samples, read_fam, read_map
-from skancestry.io._text import companion, numbered_lines, to_numbers, wrong_width
+from skancestry.io._text import companion, numbered_lines, to_numbers
 
 
 def read_ped(path: Path) -> Genotypes:

@@ -15,10 +15,11 @@ import pandas as pd
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
 from skancestry._kernels import LazyMatrix, Matrix, as_matrix, concatenate
+from skancestry.io._faults import fault
 from skancestry.io._packing import block_length, count_allele, keeps_phase, pack_snp_rows
 from skancestry.io._plink import annotate_samples, read_bim, read_fam
 from skancestry.io._table import Table
-from skancestry.io._text import companion, fault, head, read_columns
+from skancestry.io._text import companion, head, read_columns
 
 _PVAR_NAMES = {
     "CHROM": "chromosome",

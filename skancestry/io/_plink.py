@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from skancestry._genotypes._variants import make_variants
+from skancestry.io._faults import wrong_width
 from skancestry.io._samples import family_labels, sample_ids
-from skancestry.io._text import head, numbered_lines, read_columns, split, wrong_width
+from skancestry.io._text import head, numbered_lines, read_columns, split
 
 MAP_COLUMNS = {"chromosome": "category", "id": object, "cm": float, "position": int}
 

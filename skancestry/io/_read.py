@@ -9,18 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from skancestry._genotypes import Genotypes
-from skancestry._genotypes._variants import is_autosomal, orient
+from skancestry._genotypes._chromosomes import is_autosomal
+from skancestry._genotypes._variants import orient
 from skancestry.io._axiom import read_axiom
 from skancestry.io._bed import read_bed
 from skancestry.io._consumer import read_consumer
 from skancestry.io._eigenstrat import read_eigenstrat
+from skancestry.io._faults import fault
 from skancestry.io._genetic_map import apply_map
 from skancestry.io._illumina import read_illumina
 from skancestry.io._labels import read_labels
 from skancestry.io._ped import read_ped, read_tped
 from skancestry.io._pgen import read_pgen
 from skancestry.io._table import Table, read_table
-from skancestry.io._text import companion, fault, head, heading, uncompressed
+from skancestry.io._text import companion, head, heading, uncompressed
 from skancestry.io._vcf import read_vcf
 
 # By suffix: the reader, and the files that go with it.

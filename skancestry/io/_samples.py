@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skancestry.io._text import fault, quoted
+from skancestry._wording import some_of
+from skancestry.io._faults import fault, quoted
 
 _UNLABELLED = {"", "-", "--", ".", "?", "-9", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 
@@ -52,7 +53,7 @@ def population_names(path: Path, cells: Iterable[str]) -> np.ndarray:
         spelling[name] = None if unlabelled else commonest.setdefault(name_key(name), name)
     merged = [f"{quoted(a)} as {quoted(b)}" for a, b in spelling.items() if b and a != b]
     if merged:
-        warnings.warn(f"{path}: read the population {listed(merged)}.", stacklevel=2)
+        warnings.warn(f"{path}: read the population {some_of(merged)}.", stacklevel=2)
     return np.array([spelling[name] for name in names], dtype=object)
 
 
@@ -61,8 +62,3 @@ def name_key(name: str) -> str:
     name = re.sub("[\u0300-\u036f\u200b\ufeff]", "", unicodedata.normalize("NFKD", name))
     name = re.sub(r"(?<=[^\W_])[\s_\-–'’]+(?=[^\W_])", " ", name.casefold().strip(" .,;"))
     return re.sub(r"(?<!\d) | (?!\d)", "", name)
-
-
-def listed(items: Sequence[str]) -> str:
-    """The first few items, for a message."""
-    return ", ".join(items[:5]) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")

@@ -17,12 +17,13 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
+from skancestry._wording import some_of
+from skancestry.io._faults import fault, quoted
 from skancestry.io._headings import SAMPLE_ROLES, find_columns
-from skancestry.io._samples import listed, name_key
-from skancestry.io._text import Row, fault, find_separator, quoted, split
+from skancestry.io._samples import name_key
+from skancestry.io._text import NO_NUMBER, Row, find_separator, split
 
 NUMBER = re.compile(r"(-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?|[.,]\d+)\s*%?")
-NO_NUMBER = {"", "-", "NA", "N/A", "NaN", "nan"}
 _MAX_BYTES = 1 << 28
 _LINES_TO_TELL_SEPARATOR = 2000
 
@@ -80,7 +81,7 @@ class Sheet:
         below = [row for row in strays[len(above) :] if sum(map(bool, row[1])) > 1]
         if absent and below:
             warnings.warn(
-                f"{path}: there is no row for {what} {listed([quoted(name) for name in absent])}, "
+                f"{path}: there is no row for {what} {some_of([quoted(name) for name in absent])}, "
                 f"and line {below[0][0]} names {quoted(_cell(below[0], column))}, which is no "
                 f"{what}.",
                 stacklevel=3,

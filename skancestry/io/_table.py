@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from skancestry._genotypes import Genotypes
-from skancestry._genotypes._variants import NO_ID, UNMAPPED, make_variants
+from skancestry._genotypes._chromosomes import NO_CHROMOSOME
+from skancestry._genotypes._variants import NO_ID, make_variants
 from skancestry.io._cells import CallGrid
+from skancestry.io._faults import fault, wrong_width
 from skancestry.io._headings import SAMPLE_ROLES, SNP_ROLES, find_columns, is_annotation
 from skancestry.io._packing import BLOCK_CALLS, batches, block_length
 from skancestry.io._samples import family_labels, population_names, sample_ids
 from skancestry.io._text import (
     Row,
-    fault,
     find_separator,
     head,
     heading,
@@ -26,7 +27,6 @@ from skancestry.io._text import (
     read_rows,
     split,
     to_numbers,
-    wrong_width,
 )
 
 _NAMED_ALLELE = re.compile(r"(.+)_([ACGT]+|[BDI0-4.])(?:\(/(.+)\))?")
@@ -143,7 +143,7 @@ def place_snps(path: Path, cells: dict[str, list[str]], lines: list[int]) -> dic
     """The columns of a variant table, but for the alleles, from a table's cells by role."""
     columns: dict[str, Any] = {
         "id": cells.get("snp", cells.get("id", NO_ID)),
-        "chromosome": cells.get("chromosome", UNMAPPED),
+        "chromosome": cells.get("chromosome", NO_CHROMOSOME),
     }
     for name, dtype in [("position", int), ("cm", float)]:
         if name in cells:

@@ -1,4 +1,4 @@
-"""Open text files, split their lines, and say where they go wrong."""
+"""Open text files, and split their lines into fields and columns."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import gzip
 import io
 import lzma
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +17,8 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
+
+from skancestry.io._faults import fault, quoted, wrong_width
 
 Row = tuple[int, list[str]]
 
@@ -31,30 +32,7 @@ COMPRESSED = (*_OPENERS, ".zip")
 _DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _HEAD_LINES = 40
 _HEAD_CHARACTERS = 1 << 21
-_NO_NUMBER = ["", ".", "-", "--", "---", "NA", "N/A", "NaN"]
-
-
-def fault(path: Path, line: int | None, problem: str) -> ValueError:
-    """The error for a fault in a file, at a line if there is one to point to."""
-    return ValueError(f"{path}{'' if line is None else f', line {line}'}: {problem}")
-
-
-def warn_if_short(path: Path, announced: str, found: int, what: str) -> None:
-    """Warn of fewer SNPs or samples than the file's own header gives.
-
-    It is no error, since laboratories filter exports and leave their headers as they were.
-    """
-    if re.fullmatch(r"\d{1,20}", announced) and int(announced) > found:
-        warnings.warn(
-            f"{path}: the header announces {int(announced):,} {what}, and the file holds "
-            f"{found:,}. It was filtered, or is cut short.",
-            stacklevel=2,
-        )
-
-
-def quoted(text: str) -> str:
-    """A file's own text, made short and printable for a message."""
-    return repr(text if len(text) <= 40 else text[:40] + "...")
+NO_NUMBER = {"", ".", "-", "--", "---", "NA", "N/A", "NaN", "nan"}
 
 
 def uncompressed(path: Path) -> Path:
@@ -158,15 +136,6 @@ def heading(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def wrong_width(path: Path, line: int, found: int, expected: int | str) -> ValueError:
-    return fault(
-        path,
-        line,
-        f"there are {found:,} fields where {expected} are expected. The file is cut short, "
-        "or its columns are out of step.",
-    )
-
-
 def read_columns(
     path: Path, dtypes: dict[str, Any], *, after: int = 0, separator: str | None = None
 ) -> pd.DataFrame:
@@ -205,7 +174,7 @@ def read_columns(
 def to_numbers(path: Path, cells: Any, lines: Any, what: str, dtype: type) -> np.ndarray:
     """Parse a column of positions, in which an empty cell is 0."""
     text = pd.Series(np.asarray(cells, dtype=object))
-    numbers = pd.to_numeric(text.mask(text.isin(_NO_NUMBER), "0"), errors="coerce").to_numpy(float)
+    numbers = pd.to_numeric(text.mask(text.isin(NO_NUMBER), "0"), errors="coerce").to_numpy(float)
     bad = ~(np.abs(numbers) < 1e12) | ((dtype is int) & (numbers != np.floor(numbers)))
     if bad.any():
         row = int(bad.argmax())

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,21 @@ import numpy as np
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import NO_ALLELE, NO_ID, make_variants
 from skancestry._kernels import Matrix, PackedMatrix, as_matrix, concatenate
-from skancestry.io._packing import batches, block_length, count_allele, keeps_phase, pack_snp_rows
+from skancestry.io._faults import fault, quoted
+from skancestry.io._packing import (
+    ANY_OTHER_ALLELE,
+    UNNAMED_ALLELE,
+    batches,
+    block_length,
+    count_alt,
+    keeps_phase,
+    pack_snp_rows,
+)
 from skancestry.io._samples import sample_ids
-from skancestry.io._text import fault, quoted
 
 _BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _PART_OF_A_CALL = re.compile(rb"\t[\d.]+[/|]?\Z")
-_ANY_OTHER_ALLELE = ("<NON_REF>", "<*>")
-_NO_SECOND_COPY = -2
 
 # Chromosome, ID, position, ALT, REF, the number of that ALT, and the samples' values.
 Column = tuple[str, str, int, str, str, int, np.ndarray]
@@ -39,7 +44,7 @@ class _AlleleTally:
 
     def add(self, first: np.ndarray, second: np.ndarray, phased: np.ndarray, alt: Any) -> None:
         """Take arrays of shape (n_snps, n_samples), and the allele to count in each SNP."""
-        calls = count_allele(first, second, alt, 0)
+        calls = count_alt(first, second, alt)
         heterozygous = calls == 1
         self._n_heterozygous += int(np.count_nonzero(heterozygous))
         self._n_phased += int(np.count_nonzero(heterozygous & phased))
@@ -69,19 +74,30 @@ class _AlleleTally:
 
 def read_vcf(path: Path) -> Genotypes:
     """Read GT, or DS where the file has no GT. Each ALT allele of a record gets a column."""
+    try:
+        return _read(path, [])
+    except _UndeclaredContig:
+        # cyvcf2 overlooks a fault in the first record of such a contig, and then crashes on it.
+        return _read(path, _contigs(path))
+
+
+def _read(path: Path, contigs: list[str]) -> Genotypes:
     vcf = _open(path)
     try:
-        samples = sample_ids(path, vcf.samples)
+        for name in contigs:
+            vcf.add_to_header(f"##contig=<ID={name}>")
+        declared = {line["ID"] for line in vcf.header_iter() if line.type == "CONTIG"}
         has_calls = vcf.contains("GT") or not vcf.contains("DS")
+        columns = _columns(path, vcf, has_calls, declared.union(contigs))
+        samples = sample_ids(path, vcf.samples)
         tally, dosages = _AlleleTally(len(samples)), []
         table: list[list[Any]] = [[], [], [], [], []]
-        for batch in batches(_columns(path, vcf, has_calls), block_length(len(samples))):
+        for batch in batches(columns, block_length(len(samples))):
             *fields, alts, values = zip(*batch)
             for column, field in zip(table, fields):
                 column.extend(field)
             if has_calls:
                 first, second, phased = np.array(values, np.int8).transpose(2, 0, 1).copy()
-                np.copyto(second, first, where=second == _NO_SECOND_COPY)
                 tally.add(first, second, phased > 0, np.array(alts, np.int8)[:, None])
             else:
                 dosages.append(as_matrix(np.array(values).T))
@@ -97,7 +113,7 @@ def read_vcf(path: Path) -> Genotypes:
     return Genotypes(tally.matrix(path, samples), samples=samples, variants=variants)
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path, **options: Any) -> Any:
     try:
         from cyvcf2 import cyvcf2
     except ImportError:
@@ -108,8 +124,9 @@ def _open(path: Path) -> Any:
     _check_ending(path)
     cyvcf2.set_htslib_log_level(0)
     try:
-        # An absolute path, which htslib cannot take for a URL.
-        vcf = cyvcf2.VCF(str(path.resolve()))
+        # An absolute path, which htslib cannot take for a URL. Lazy, so that no record's calls are
+        # unpacked before its contig is checked.
+        return cyvcf2.VCF(str(path.resolve()), lazy=True, **options)
     except Exception:
         raise fault(
             path,
@@ -118,14 +135,15 @@ def _open(path: Path) -> Any:
             "mark, and ends with a tab-separated #CHROM line that names each sample once. Of "
             "compressed files, only gzip and bgzip can be read.",
         ) from None
-    # cyvcf2 overlooks a fault in the first record of an undeclared contig, and then crashes.
-    if "##contig=" not in vcf.raw_header:
-        sites = cyvcf2.VCF(str(path.resolve()), samples=[], lazy=True)
-        with closing(sites), suppress(Exception):  # The full pass says where a fault lies.
-            for name, _ in groupby(site.CHROM for site in sites):
-                if name.strip():
-                    vcf.add_to_header(f"##contig=<ID={name}>")
-    return vcf
+
+
+def _contigs(path: Path) -> list[str]:
+    names: set[str] = set()
+    # The full pass says where a fault lies.
+    with closing(_open(path, samples=[])) as sites, suppress(Exception):
+        for site in sites:
+            names.add(site.CHROM)
+    return sorted(filter(str.strip, names))
 
 
 def _check_ending(path: Path) -> None:
@@ -140,31 +158,33 @@ def _check_ending(path: Path) -> None:
         raise fault(path, None, "the file is cut short in its last line.")
 
 
-def _columns(path: Path, vcf: Any, has_calls: bool) -> Iterator[Column]:
+def _columns(path: Path, vcf: Any, has_calls: bool, contigs: set[str]) -> Iterator[Column]:
     n_records, chromosome, position = 0, "", 0
     try:
         for record in vcf:
-            # htslib lets a line pass that stops before its calls, and cyvcf2 then crashes on it.
-            if not record.FORMAT:
-                if record.CHROM.strip():
-                    raise EOFError
+            if (contig := record.CHROM) not in contigs:
+                if contig.strip():
+                    raise _UndeclaredContig
                 continue
             alts = record.ALT
-            is_gvcf_block = bool(alts) and alts[0] in _ANY_OTHER_ALLELE and record.INFO.get("END")
+            is_gvcf_block = bool(alts) and alts[0] in ANY_OTHER_ALLELE and record.INFO.get("END")
             if not is_gvcf_block:
                 values = record.genotype.array() if has_calls else _dosages(record)
                 if has_calls and values.shape[1] != 3:
                     values = _as_diploid(values)
                 name, ref = record.ID or NO_ID, record.REF
-                for number, alt in enumerate(alts[:127] or [NO_ALLELE], 1):
-                    if alt in _ANY_OTHER_ALLELE:
+                for number, alt in enumerate(alts[: UNNAMED_ALLELE - 1] or [NO_ALLELE], 1):
+                    if alt in ANY_OTHER_ALLELE:
                         if number > 1:
                             continue
                         alt = NO_ALLELE
                     column = values if has_calls else values[:, number - 1]
                     # An allele that the record does not name counts as missing.
-                    yield record.CHROM, name, record.POS, alt, ref, number if alt else 127, column
-            n_records, chromosome, position = n_records + 1, record.CHROM, record.POS
+                    counted = number if alt else UNNAMED_ALLELE
+                    yield contig, name, record.POS, alt, ref, counted, column
+            n_records, chromosome, position = n_records + 1, contig, record.POS
+    except _UndeclaredContig:
+        raise
     except Exception as error:  # cyvcf2 raises nothing more specific.
         place = f"record {n_records + 1:,}" + (
             f", after {chromosome}:{position}," * bool(n_records)
@@ -175,6 +195,10 @@ def _columns(path: Path, vcf: Any, has_calls: bool) -> Iterator[Column]:
             else "is cut short, blank, malformed or has no GT"
         )
         raise fault(path, None, f"{place} {cause}.") from None
+
+
+class _UndeclaredContig(Exception):
+    """A record is on a contig that the header leaves out."""
 
 
 class _Unsupported(Exception):

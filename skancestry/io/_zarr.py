@@ -10,15 +10,18 @@ import numpy as np
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import NO_ALLELE, make_variants
-from skancestry._kernels import LazyMatrix, Matrix
-from skancestry._kernels._matrix import spans
-from skancestry.io._packing import count_allele, keeps_phase, pack_snp_rows
+from skancestry._kernels import LazyMatrix, Matrix, spans
+from skancestry.io._faults import fault
+from skancestry.io._packing import (
+    ANY_OTHER_ALLELE,
+    UNNAMED_ALLELE,
+    count_alt,
+    keeps_phase,
+    pack_snp_rows,
+)
 from skancestry.io._samples import sample_ids
-from skancestry.io._text import fault
 
-_NO_SECOND_COPY = -2
-_UNNAMED_ALLELE = 127
-_NOT_AN_ALLELE = ("", ".", "<NON_REF>", "<*>")
+_NOT_AN_ALLELE = ("", ".", *ANY_OTHER_ALLELE)
 _REQUIRED = (
     "call_genotype",
     "sample_id",
@@ -48,7 +51,7 @@ class _StoreReader:
             ) from None
         first, last = alleles[..., 0], alleles[..., -1]
         alt = self.alts[columns, None]
-        calls = count_allele(first, np.where(last == _NO_SECOND_COPY, first, last), alt, 0)
+        calls = count_alt(first, last, alt)
         return pack_snp_rows(calls, first == alt if self.phased else None)
 
 
@@ -65,7 +68,7 @@ def read_zarr(path: Path) -> Genotypes:
     alleles = np.pad(
         store["variant_allele"][:].astype(object), ((0, 0), (0, 1)), constant_values=""
     )
-    is_alt = ~np.isin(alleles[:, 1:_UNNAMED_ALLELE], _NOT_AN_ALLELE)
+    is_alt = ~np.isin(alleles[:, 1:UNNAMED_ALLELE], _NOT_AN_ALLELE)
     has_column = is_alt.copy()
     has_column[:, 0] |= ~is_alt.any(axis=1)
     records, places = np.nonzero(has_column)
@@ -78,7 +81,7 @@ def read_zarr(path: Path) -> Genotypes:
         counted=np.where(named, alleles[records, places + 1], NO_ALLELE),
         other=alleles[records, 0],
     )
-    alts = np.where(named, places + 1, _UNNAMED_ALLELE).astype(np.int8)
+    alts = np.where(named, places + 1, UNNAMED_ALLELE).astype(np.int8)
     reader = _StoreReader(path.resolve(), records, alts, _is_phased(store))
     matrix = LazyMatrix.from_reader(reader, (n_samples, len(records)), reader.phased)
     # Matching refuses a query that lists only variant sites, which it tells by the carriers.

@@ -20,7 +20,7 @@ from skancestry._solvers._breeding import (
     with_phase,
 )
 from skancestry._solvers._folds import turns
-from skancestry._solvers._targets import encode_targets
+from skancestry._solvers._targets import targets_of
 
 # More would add little variety, and would have to be loaded and phased.
 _MOST_PER_POPULATION = 16
@@ -31,11 +31,9 @@ class Founders:
 
     def __init__(self, X: Any, y: Any, estimators: Iterable[Any], random_state: Any) -> None:
         self.X = X
-        self.matrix = X.matrix if isinstance(X, Genotypes) else check_matrix(X)
+        self.matrix = check_matrix(X)
         refuse_missing_codes(self.matrix, must_be_dosages=False)
-        self.targets = encode_targets(y)
-        if len(self.targets.shares) != self.matrix.shape[0]:
-            raise ValueError("X and y must have one row for each sample.")
+        self.targets = targets_of(y, self.matrix.shape[0])
         self.map = _genetic_map(X, self.matrix.shape[1], estimators)
         self.rng = np.random.default_rng(random_state)
 

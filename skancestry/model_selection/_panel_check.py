@@ -9,8 +9,7 @@ from scipy.special import ndtri
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._arrays import check_matrix, refuse_missing_codes
-from skancestry._kernels import Matrix
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import Matrix, spans
 from skancestry._solvers import _duplicates
 from skancestry._solvers._mean_mixture import (
     MAX_SNPS,
@@ -20,7 +19,7 @@ from skancestry._solvers._mean_mixture import (
     reliable_columns,
 )
 from skancestry._solvers._populations import PopulationMeans, population_means
-from skancestry._solvers._targets import encode_targets
+from skancestry._solvers._targets import targets_of
 
 _COLUMNS = ["sample", "population", "problem", "detail"]
 _FALSE_ALARMS_PER_PANEL = 0.05
@@ -59,15 +58,11 @@ def check_panel(X: Any, y: Any) -> pd.DataFrame:
       population      problem
     0     breed3  mislabelled
     """
-    matrix = X.matrix if isinstance(X, Genotypes) else check_matrix(X)
+    matrix = check_matrix(X)
     names = X.samples if isinstance(X, Genotypes) else getattr(X, "index", None)
     names = np.asarray(names) if hasattr(names, "shape") else np.arange(matrix.shape[0])
     refuse_missing_codes(matrix, must_be_dosages=False)
-    if y is None or not (targets := encode_targets(y)).labelled.any():
-        raise ValueError("y labels no sample. Give each reference's population.")
-    if len(targets.shares) != len(names):
-        raise ValueError(f"There are {len(targets.shares)} labels for {len(names)} samples.")
-
+    targets = targets_of([None] * len(names) if y is None else y, len(names))
     present = targets.shares.any(axis=0)
     Y, classes = targets.shares[np.ix_(targets.labelled, present)], targets.classes[present]
     names, labels = names[targets.labelled], classes[Y.argmax(axis=1)]

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from skancestry import Admixture, save_model
 from skancestry._cli import main
-from skancestry._cli._demo import write_bed
 from skancestry.io import read_genotypes
+from skancestry.io._bed import write_bed
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ import pytest
 
 import skancestry
 from skancestry import Admixture, Genotypes, Ridge, load_model, read_genotypes
-from skancestry._cli._demo import write_bed
 from skancestry._cli._options import make_estimator
+from skancestry.io._bed import write_bed
 from skancestry.metrics import misassigned_share
 
 BREEDS = ["breed1", "breed2", "breed3", "breed4"]

@@ -9,11 +9,10 @@ from sklearn.pipeline import make_pipeline
 
 from skancestry import Admixture, Genotypes, VariantMatcher, load_model, read_genotypes, save_model
 from skancestry._cli import _prediction, _query
-from skancestry._cli._demo import write_bed
 from skancestry._estimators import _inputs
 from skancestry.datasets import make_panel
 from skancestry.feature_selection import FstSelector
-from skancestry.io._bed import _BedCalls
+from skancestry.io._bed import _BedCalls, write_bed
 
 BREEDS = ["breed1", "breed2", "breed3", "breed4"]
 

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from skancestry import Genotypes, read_genotypes
-from skancestry._genotypes._matching import MatchReport, match_variants
+from skancestry._genotypes._match_report import MatchReport
+from skancestry._genotypes._matching import match_variants
 
 COHORT = make_cohort(6, 300)
 MIXED = make_cohort(6, 300, palindromic=0.2)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skancestry._genotypes._variants import chromosome_name, is_autosomal, make_variants, orient
+from skancestry._genotypes._chromosomes import chromosome_name, is_autosomal
+from skancestry._genotypes._variants import make_variants, orient
 
 
 @pytest.mark.parametrize(

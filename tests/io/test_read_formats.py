@@ -313,10 +313,12 @@ def test_bad_tables(text, message, tmp_path):
         read_text(tmp_path, text)
 
 
-def test_a_bad_call_that_opens_an_undeclared_contig_is_an_error(tmp_path):
+@pytest.mark.parametrize("declared", [[], ["##contig=<ID=1>"]])
+def test_a_bad_call_that_opens_an_undeclared_contig_is_an_error(declared, tmp_path):
     pytest.importorskip("cyvcf2")
     lines = [
         "##fileformat=VCFv4.2",
+        *declared,
         "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b",
         "1 5 x A G . . . GT 0/1 1/1",
         "2 5 y A G . . . GT 0/1 A/G\n",

@@ -154,7 +154,7 @@ def test_bad_arguments_are_refused(panel):
         compare([], X, y)
     with pytest.raises(ValueError, match="print alike"):
         compare([Ridge(), Ridge()], X, y)
-    with pytest.raises(ValueError, match="one row for each sample"):
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
         compare([Ridge()], X, y[1:])
     with pytest.raises(ValueError, match="no labelled sample to breed from"):
         compare([Ridge()], X, [None, *y[1:]], cv=[(np.arange(1, 80), [0])])

@@ -73,7 +73,7 @@ def test_duplicates_are_found_across_the_leaves_of_a_large_panel(monkeypatch):
     ("X", "y", "message"),
     [
         (np.eye(3), None, "y labels no sample"),
-        (np.eye(3), ["a", "b"], "2 labels for 3 samples"),
+        (np.eye(3), ["a", "b"], "numbers of samples: 3 and 2"),
         (np.ones((3, 3)), ["a", "b", "b"], "No SNP varies"),
         ([[0, 2], [-9, 1]], ["a", "b"], "looks like a code for missing calls"),
     ],

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._genotypes._matching import MatchReport
+from skancestry._genotypes._match_report import MatchReport
 from skancestry._report import Findings, write_report
 from skancestry._report._drawings import Ancestor, Karyotype, cohort_bars, family_tree
 from skancestry._solvers.pedigree._posterior import Pedigree, PedigreePosterior

@@ -1,5 +1,8 @@
 """The copying model's kernels against the general engine, and phasing against the true phase."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,10 +14,12 @@ from skancestry._solvers.haplotypes._donors import (
     jump_chances,
     phase_query,
 )
+from skancestry._solvers.haplotypes._likelihood_loops import ALLELE_ERROR, POOLING
 from skancestry._solvers.haplotypes._painting import Painter
 from skancestry._solvers.hmm import _engine
 from skancestry._solvers.hmm._windows import Windows
-from skancestry._solvers.linkage._evidence import EvidenceReader, LinkageModel
+from skancestry._solvers.linkage._model import LinkageModel
+from skancestry._solvers.linkage._reader import EvidenceReader
 
 N_SNPS = 300
 MAP = GeneticMap.build(np.repeat([1, 2], 150), np.tile(np.arange(1, 151) * 100_000, 2))
@@ -98,6 +103,24 @@ def test_pair_scores_sum_over_the_two_orders():
     assert_allclose(
         evidence.pairs[:, 0, 1], np.add.reduceat(by_snp, WINDOWS.bounds[:-1]), atol=1e-4
     )
+
+
+def test_a_thin_sample_is_summed_over_every_pair_of_donors():
+    haplotypes = make_populations([9, 4])
+    reader = reader_for(haplotypes, 9.0)
+    reader.model = replace(reader.model, recombination=0.0, novelty=1e-9)
+    sites, calls = np.arange(160, 250, 15), np.full(N_SNPS, -1, np.int8)
+    calls[sites] = haplotypes[0][0, 0, sites] + haplotypes[1][0, 0, sites]
+    evidence = reader.read(calls, np.array([0.6, 0.4]))
+
+    phases = np.array(list(product((0, 1), repeat=len(sites))))
+    matches = [each[..., sites].reshape(-1, 1, len(sites)) == phases for each in haplotypes]
+    f = np.array([np.where(m, 1 - ALLELE_ERROR, ALLELE_ERROR).prod(2).mean(0) for m in matches])
+    f = (1 - POOLING) * f + POOLING * f.mean(axis=0)
+    expected = f @ (phases[:, None] + phases == calls[sites]).all(axis=2) @ f.T
+    assert evidence.copies is None
+    assert evidence.block_windows.tolist() == [WINDOWS.of_snps[205]]
+    assert_allclose(evidence.blocks[0, :2, :2], np.log(expected / expected.max()), atol=1e-3)
 
 
 def test_phasing_recovers_shared_haplotypes():

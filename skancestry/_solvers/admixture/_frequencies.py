@@ -5,8 +5,7 @@ from operator import methodcaller
 
 import numpy as np
 
-from skancestry._kernels import Matrix
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import Matrix, spans
 
 MIN_FREQUENCY = 1e-5
 _MAX_SNPS_FOR_PRIOR = 20_000

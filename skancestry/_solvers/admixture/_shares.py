@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skancestry._kernels import Matrix, run_chunks
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import Matrix, run_chunks, spans
 from skancestry._solvers._simplex import minimize_quadratic
 from skancestry._solvers.admixture._loops import newton
 

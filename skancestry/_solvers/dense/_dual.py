@@ -15,7 +15,7 @@ from skancestry._solvers.dense._spectrum import Spectrum
 
 
 @dataclass(frozen=True)
-class Fold:
+class KernelFold:
     """Dual coefficients A fit ``kernel @ A`` to ``targets``, and predict ``test_kernel @ A``.
 
     ``offset`` is the training rows' mean of Y, which both are centred by.
@@ -27,13 +27,13 @@ class Fold:
     test: np.ndarray
     offset: np.ndarray
 
-    def diagonalized(self) -> Fold:
+    def diagonalized(self) -> KernelFold:
         """The same in the kernel's eigenvectors, largest first."""
         if not isinstance(self.kernel, np.ndarray):
             return self
         spectrum = Spectrum.of_gram(self.kernel)
         U = spectrum.U
-        return Fold(
+        return KernelFold(
             diags_array(spectrum.s),
             U.T @ self.targets,
             self.test_kernel @ U,
@@ -52,7 +52,7 @@ class ComponentPath:
     offset: np.ndarray
 
 
-def kernel_folds(kernel: np.ndarray, Y: np.ndarray) -> Iterator[Fold]:
+def kernel_folds(kernel: np.ndarray, Y: np.ndarray) -> Iterator[KernelFold]:
     """Stratified folds of any kernel matrix, each centred by its own training rows."""
     for train, test in stratified_folds(Y - Y.min(axis=0)):
         inner, outer = kernel[np.ix_(train, train)], kernel[np.ix_(test, train)]
@@ -61,10 +61,10 @@ def kernel_folds(kernel: np.ndarray, Y: np.ndarray) -> Iterator[Fold]:
             block -= means
             block -= block.mean(axis=1, keepdims=True)
         offset = Y[train].mean(axis=0)
-        yield Fold(inner, Y[train] - offset, outer, test, offset)
+        yield KernelFold(inner, Y[train] - offset, outer, test, offset)
 
 
-def linear_folds(X: Centered, Y: np.ndarray) -> Iterator[Fold]:
+def linear_folds(X: Centered, Y: np.ndarray) -> Iterator[KernelFold]:
     """The same for the kernel X Xᵀ, which is not formed where samples outnumber SNPs."""
     if X.shape[0] <= X.shape[1]:
         yield from kernel_folds(X.gram(), Y)
@@ -74,7 +74,9 @@ def linear_folds(X: Centered, Y: np.ndarray) -> Iterator[Fold]:
         spectrum = Spectrum.of(inner)
         outer = X.matrix.take(rows=test).dot(inner.t_dot(spectrum.U), inner.mean)
         offset = Y[train].mean(axis=0)
-        yield Fold(diags_array(spectrum.s), spectrum.U.T @ (Y[train] - offset), outer, test, offset)
+        yield KernelFold(
+            diags_array(spectrum.s), spectrum.U.T @ (Y[train] - offset), outer, test, offset
+        )
 
 
 def best_component_count(paths: list[ComponentPath], Y: np.ndarray, least: int) -> int:

@@ -13,7 +13,7 @@ from skancestry._solvers._populations import PopulationMeans, population_means
 
 def frequency_coef(X: Matrix, Y: np.ndarray) -> np.ndarray:
     """B of shape (p, b), for which x B is the unconstrained solution."""
-    return _coef(population_means(X, Y, np.float64))
+    return coef_of_means(population_means(X, Y, np.float64))
 
 
 def frequency_held_out(X: Matrix, Y: np.ndarray) -> np.ndarray:
@@ -21,11 +21,11 @@ def frequency_held_out(X: Matrix, Y: np.ndarray) -> np.ndarray:
     held_out = np.empty_like(Y)
     for train, test in stratified_folds(Y):
         means = population_means(X.take(rows=train), Y[train], np.float64)
-        held_out[test] = X.take(rows=test).dot(_coef(means), means.center)
+        held_out[test] = X.take(rows=test).dot(coef_of_means(means), means.center)
     return held_out
 
 
-def _coef(populations: PopulationMeans) -> np.ndarray:
+def coef_of_means(populations: PopulationMeans) -> np.ndarray:
     means = (populations.deviations + populations.center[:, None]) * (populations.sizes > 0)
     return means @ np.linalg.pinv(means.T @ means, 1e-12, hermitian=True)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skancestry._solvers.dense._dual import ComponentPath, Fold
+from skancestry._solvers.dense._dual import ComponentPath, KernelFold
 
 _EXHAUSTED = 1e-20
 
@@ -49,7 +49,7 @@ def pls_components(
     return weights.T, loadings
 
 
-def pls_path(fold: Fold, n_components: int, algorithm: str = "nipals") -> ComponentPath:
+def pls_path(fold: KernelFold, n_components: int, algorithm: str = "nipals") -> ComponentPath:
     weights, loadings = pls_components(fold.kernel, fold.targets, n_components, algorithm)
     return ComponentPath(fold.test_kernel @ weights, loadings, fold.test, fold.offset)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skancestry._kernels import record, run_chunks
+from skancestry._kernels import record, run_each
 from skancestry._kernels._vectors import LANES
 from skancestry._solvers.haplotypes._blocks import HaplotypeCounts
 from skancestry._solvers.haplotypes._copying_loops import donor_codes, rephase, write_donor
@@ -147,19 +147,19 @@ class ReferencePhaser:
         Phase fitted to one population resembles it by chance, which would flatter any test.
         """
 
-        def run(k: int, _: int) -> None:
+        def run(k: int) -> None:
             shares = np.zeros(len(haplotypes))
             shares[self.nearest[k, :_BLIND_POPULATIONS]] = 1
             for pair in haplotypes[k]:
                 pair[:] = phase_query(donors, shares, pair.sum(axis=0), self.sites, self.places)[1]
 
-        run_chunks(run, len(haplotypes), self.n_jobs, size=1)
+        run_each(run, len(haplotypes), self.n_jobs)
 
     def _sweep(self, haplotypes: list, sites: np.ndarray, rate: float, has_phase: bool) -> None:
         """Rephase each animal by copying from the rest of its population, and from its kin."""
         donors, jumps = Donors.pack(haplotypes), jump_chances(self.places, sites, rate)
 
-        def run(k: int, _: int) -> None:
+        def run(k: int) -> None:
             n_own = donors.bounds[k + 1] - donors.bounds[k]
             groups = donors.groups(self.nearest[k])[: max(_PHASING_GROUPS, n_own + 1)]
             bits, prior = np.ascontiguousarray(donors.bits[:, groups]), donors.present[groups]
@@ -173,4 +173,4 @@ class ReferencePhaser:
                 for copy in range(2):
                     write_donor(bits, 2 * index + copy, sites, pair[copy])
 
-        run_chunks(run, len(haplotypes), self.n_jobs, size=1)
+        run_each(run, len(haplotypes), self.n_jobs)

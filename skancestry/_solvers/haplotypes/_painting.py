@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skancestry._genotypes import GeneticMap
-from skancestry._kernels import Matrix, record, require_memory, run_chunks
+from skancestry._kernels import Matrix, record, require_memory, run_each
 from skancestry._kernels._vectors import LANES
 from skancestry._solvers._powers import fit_powers
 from skancestry._solvers._simplex import minimize_quadratic
@@ -58,9 +58,7 @@ class PaintingModel:
 
 def painting_windows(genetic_map: GeneticMap, size: float) -> Windows:
     """The windows of a model whose ``window_size`` is `size`."""
-    if np.isnan(size):
-        return Windows.in_file_order(len(genetic_map.cm), len(genetic_map.cm))
-    return Windows.along(genetic_map, size)
+    return Windows.of(genetic_map, size, len(genetic_map.cm))
 
 
 class Painter:
@@ -137,11 +135,11 @@ def fit_painting_model(
     for call_rate in CALL_RATES:
         is_called = np.array([rng.random(X.shape[1], np.float32) < call_rate for _ in tests])
 
-        def paint(row: int, _: int, is_called: np.ndarray = is_called) -> np.ndarray:
+        def paint(row: int, is_called: np.ndarray = is_called) -> np.ndarray:
             alleles = np.where(is_called[row], tests[row][2], np.int8(-1))
             return _coarsen(painter.paint(alleles, rate, miscopy, tests[row][1])[1], windows)
 
-        stretches = np.array(run_chunks(paint, len(tests), n_jobs, size=1))
+        stretches = np.array(run_each(paint, len(tests), n_jobs))
         _credit_lone_animals(stretches, painted, donors.sizes[painted] == 2)
         paintings.append(stretches[:, 0].sum(axis=1))
         profiles = _profiles(paintings[-1], painted)

@@ -29,6 +29,13 @@ class Windows:
     table: pd.DataFrame | None
 
     @classmethod
+    def of(cls, genetic_map: GeneticMap, size: float, n_unlinked: int) -> Windows:
+        """Windows of `size` cM, or where that is NaN so many unlinked ones."""
+        if np.isnan(size):
+            return cls.in_file_order(len(genetic_map.cm), n_unlinked)
+        return cls.along(genetic_map, size)
+
+    @classmethod
     def along(cls, genetic_map: GeneticMap, size: float) -> Windows:
         """Windows of `size` cM on the mapped SNPs."""
         snps = np.concatenate(genetic_map.chromosome_columns())

@@ -2,64 +2,38 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from skancestry._genotypes import GeneticMap
-from skancestry._kernels import Matrix, PackedMatrix, require_memory, run_chunks
+from skancestry._kernels import Matrix, PackedMatrix, require_memory
 from skancestry._solvers._breeding import (
     KINDS_OF_CROSS,
-    breed,
     random_pedigrees,
     two_copies,
 )
-from skancestry._solvers._folds import taken_in_turn
 from skancestry._solvers._purebreds import purebred_members
-from skancestry._solvers.admixture._frequencies import allele_frequencies
-from skancestry._solvers.haplotypes._donors import Donors, ReferencePhaser, fill_missing
-from skancestry._solvers.haplotypes._model import tune_smoothing
+from skancestry._solvers.haplotypes._donors import fill_missing
 from skancestry._solvers.hmm._windows import Windows, is_mostly_mapped, map_length
-from skancestry._solvers.linkage._evidence import (
-    CALL_RATES,
-    MIN_CALLS_TO_PHASE,
-    Evidence,
-    EvidenceReader,
-    LinkageModel,
-)
+from skancestry._solvers.linkage._evidence import Evidence
+from skancestry._solvers.linkage._held_out import N_PARTS, HeldOut, Panel
+from skancestry._solvers.linkage._model import CALL_RATES, LinkageModel, clipped_frequencies
 from skancestry._solvers.linkage._trusted_references import without_strays
 from skancestry._solvers.linkage._tuning import choose_model, learn_sharing, learn_weights
 
 MIN_SNPS_TO_TUNE = 50
 _N_WINDOWS, _MAX_WINDOWS = 800, 4000
 _MAX_LD_SAMPLES = 300
-# No allele is ruled out more firmly than a genotyping error would allow.
-_MIN_FREQUENCY = 1e-3
 _MAX_COPIED_SNPS, _MAX_DONORS = 40_000, 64
-_COPYING_RATES = (1.5, 4.0, 12.0, 36.0, 108.0, 324.0)
 _MIN_FIRST_CROSSES, _N_THINNED = 60, 48
 # A small panel has each of its quarters held out in turn; a large one, so many alleles' worth.
-_N_PARTS, _ROUND_BUDGET = 4, 30_000_000
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """References with their SNPs in window order; `haplotypes` are those of each of `members`."""
-
-    X: Matrix
-    Y: np.ndarray
-    genetic_map: GeneticMap
-    windows: Windows
-    members: list[np.ndarray]
-    haplotypes: list[np.ndarray]
+_ROUND_BUDGET = 30_000_000
 
 
 def make_windows(genetic_map: GeneticMap, size: float) -> Windows:
     """The windows of a model whose ``window_size`` is `size`."""
-    if np.isnan(size):
-        return Windows.in_file_order(len(genetic_map.cm), _N_WINDOWS)
-    return Windows.along(genetic_map, size)
+    return Windows.of(genetic_map, size, _N_WINDOWS)
 
 
 def fit_linkage_model(
@@ -72,7 +46,10 @@ def fit_linkage_model(
     kept = without_strays(X, Y)
     X, Y = X.take(rows=kept), Y[kept]
     strays = np.flatnonzero(~kept)
-    frequencies, sampled = _frequencies(X, Y), np.sort(rng.permutation(len(Y))[:_MAX_LD_SAMPLES])
+    frequencies, sampled = (
+        clipped_frequencies(X, Y),
+        np.sort(rng.permutation(len(Y))[:_MAX_LD_SAMPLES]),
+    )
     redundancy = _redundancy(X.take(rows=sampled), Y[sampled], frequencies, windows)
     model = LinkageModel(size, frequencies, redundancy, np.tile([0.7, 0.0], (len(CALL_RATES), 1)))
     members = [rng.permutation(rows)[:_MAX_DONORS] for rows in purebred_members(Y)]
@@ -85,7 +62,7 @@ def fit_linkage_model(
     if windows.is_linked:
         model = replace(model, copied_snps=_copied_snps(haplotypes, model.frequencies))
         haplotypes = list(map(fill_missing, haplotypes, model.frequencies))
-    panel = _Panel(X, Y, genetic_map, windows, members, haplotypes)
+    panel = Panel(X, Y, genetic_map, windows, members, haplotypes)
     model, errors = _tune(model, panel, rng, n_jobs)
     return model, strays, errors
 
@@ -97,10 +74,6 @@ def _window_size(genetic_map: GeneticMap) -> float:
         return np.nan
     n_windows = min(_N_WINDOWS, len(genetic_map.cm) / 20)
     return max(min(length / n_windows, 3.0), 2 * length / _MAX_WINDOWS, 0.5)
-
-
-def _frequencies(X: Matrix, Y: np.ndarray) -> np.ndarray:
-    return np.clip(allele_frequencies(X, Y).mean, _MIN_FREQUENCY, 1 - _MIN_FREQUENCY)
 
 
 def _redundancy(X: Matrix, Y: np.ndarray, frequencies: np.ndarray, windows: Windows) -> np.ndarray:
@@ -131,110 +104,19 @@ def _copied_snps(haplotypes: list[np.ndarray], frequencies: np.ndarray) -> np.nd
     return mask
 
 
-class _Round:
-    """The model without a quarter of each population, and crosses of that quarter.
-
-    The rest are phased without it: a phase fitted to the held-out animals would give them away.
-    """
-
-    def __init__(self, model: LinkageModel, panel: _Panel, number: int, n_jobs: int | None) -> None:
-        self.panel, self.n_jobs = panel, n_jobs
-        held = []
-        for rows in panel.members:
-            count = max(len(rows) // _N_PARTS, len(rows) > 1)
-            held.append(np.roll(np.arange(len(rows)), -number * count)[:count])
-        rows = np.concatenate([members[each] for members, each in zip(panel.members, held)])
-        others = np.setdiff1d(np.arange(len(panel.Y)), rows)
-        model = replace(model, frequencies=_frequencies(panel.X.take(rows=others), panel.Y[others]))
-        self.held = [alleles[each] for alleles, each in zip(panel.haplotypes, held)]
-        self.rest = [np.delete(alleles, each, 0) for alleles, each in zip(panel.haplotypes, held)]
-        self.phaser = None
-        if model.copied_snps is not None:
-            if not panel.X.is_phased:
-                sites = np.flatnonzero(model.copied_snps)
-                self.phaser = ReferencePhaser(
-                    model.frequencies, sites, panel.windows.places, n_jobs
-                )
-                self.phaser.start(self.rest)
-            donors = Donors.pack(self.rest)
-            if self.phaser:
-                self.phaser.phase_blind(self.held, donors)
-            model = replace(model, donors=donors)
-        self.reader = EvidenceReader(model, panel.windows)
-        founders = np.concatenate(self.held)
-        founders[np.broadcast_to(panel.X.take(rows=rows).calls()[:, None] < 0, founders.shape)] = -1
-        self.founders = PackedMatrix.from_haplotypes(founders)
-        self.labels = np.eye(panel.Y.shape[1])[panel.Y[rows].argmax(axis=1)]
-        self.populations = np.flatnonzero(self.labels.any(axis=0))
-
-    def all_donors(self) -> Donors:
-        """The donors of the whole panel."""
-        haplotypes = list(map(np.concatenate, zip(self.rest, self.held)))
-        if self.phaser:
-            self.phaser.refine(haplotypes)
-        return Donors.pack(haplotypes)
-
-    def breed(self, pedigrees: list, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """The offspring's calls, their rough shares and their true shares."""
-        crosses = breed(self.founders, self.labels, pedigrees, rng, self.panel.genetic_map)
-        rough = self.reader.rough_shares(crosses.matrix, self.n_jobs)
-        return np.ascontiguousarray(crosses.matrix.calls()), rough, crosses.shares
-
-    def first_crosses(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """At least `count` first crosses, with every population a parent, and their parents."""
-        parents: list[np.ndarray] = []
-        while len(parents) < count:
-            order = rng.permutation(self.populations)
-            parents.extend(np.resize(order, (-(-len(order) // 2), 2)))
-        calls, rough, _ = self.breed([np.repeat(pair, 4) for pair in parents], rng)
-        return calls, rough, np.array(parents)
-
-    def read(self, calls: np.ndarray, rough: np.ndarray, parents: np.ndarray | None = None) -> list:
-        def read_one(row: int, _: int) -> Evidence:
-            return self.reader.read(
-                calls[row], rough[row], None if parents is None else parents[row]
-            )
-
-        return run_chunks(read_one, len(calls), self.n_jobs, size=1)
-
-    def best_copying(
-        self, calls: np.ndarray, rough: np.ndarray, parents: np.ndarray, rng: np.random.Generator
-    ) -> dict[str, Any]:
-        """The parameters under which the donors best predict the held-out haplotypes."""
-        totals = np.zeros(len(_COPYING_RATES))
-        for row, shares, pair in zip(calls, rough, parents):
-            phasings = self.reader.phase(row, np.argsort(-shares), shares)
-            scores = [self.reader.copy(row, phasings, pair, rate) for rate in _COPYING_RATES]
-            totals += np.max(scores, axis=4).sum(axis=(1, 2, 3))
-        best = {"copying_rate": _COPYING_RATES[totals.argmax()]}
-        # Blocks serve the samples that are too thin to phase, so they are tuned on as few SNPs.
-        n_sites = MIN_CALLS_TO_PHASE * len(self.panel.windows.gaps) // 2
-        copied = np.flatnonzero(self.reader.model.copied_snps)
-        if not len(sites := np.sort(rng.permutation(copied)[:n_sites])):
-            return best
-        populations = self.labels.argmax(axis=1)
-        rows = taken_in_turn(np.arange(len(populations)), populations, len(populations), rng)
-        smoothed = tune_smoothing(
-            self.reader.haplotypes_at(sites, np.arange(self.labels.shape[1])),
-            np.ascontiguousarray(self.founders.take(rows=rows, columns=sites).calls()),
-            populations[rows],
-        )
-        return best | {"recombination": smoothed.recombination, "novelty": smoothed.novelty}
-
-
 def _tune(
-    model: LinkageModel, panel: _Panel, rng: np.random.Generator, n_jobs: int | None
+    model: LinkageModel, panel: Panel, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[LinkageModel, np.ndarray]:
     n_populations = panel.Y.shape[1]
     n_rounds = int(
-        np.clip(_ROUND_BUDGET // sum(each.size for each in panel.haplotypes), 1, _N_PARTS)
+        np.clip(_ROUND_BUDGET // sum(each.size for each in panel.haplotypes), 1, N_PARTS)
     )
     n_first = max(_MIN_FIRST_CROSSES, 3 * n_populations // 2)
     first_crosses: list[list[Evidence]] = [[] for _ in CALL_RATES]
     trials: list[Evidence] = []
     truth: list[np.ndarray] = []
     for number in range(n_rounds):
-        held_out = _Round(model, panel, number, n_jobs)
+        held_out = HeldOut(model, panel, number, n_jobs)
         calls, rough, parents = held_out.first_crosses(n_first // n_rounds, rng)
         if panel.windows.is_linked and number == 0:
             copying = held_out.best_copying(calls[:6], rough, parents, rng)
@@ -247,7 +129,7 @@ def _tune(
             rough = held_out.reader.rough_shares(PackedMatrix.from_calls(part), n_jobs)
             found.extend(held_out.read(part, rough, parents))
         pedigrees = random_pedigrees(
-            KINDS_OF_CROSS * -(-_N_PARTS // n_rounds), held_out.populations, rng
+            KINDS_OF_CROSS * -(-N_PARTS // n_rounds), held_out.populations, rng
         )
         calls, rough, shares = held_out.breed(pedigrees, rng)
         trials.extend(held_out.read(calls, rough))

@@ -10,12 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from skancestry._kernels import run_chunks
+from skancestry._kernels import run_each
 from skancestry._solvers._error import misassigned
 from skancestry._solvers._powers import fit_powers
 from skancestry._solvers.hmm._windows import Windows
-from skancestry._solvers.linkage._evidence import Evidence, LinkageModel
+from skancestry._solvers.linkage._evidence import Evidence
 from skancestry._solvers.linkage._lineage import LineageSampler, widen
+from skancestry._solvers.linkage._model import LinkageModel
 
 _EM_STEPS = 40
 # Windows of prior belief, nine tenths of it that a population copies its own donors.
@@ -88,10 +89,10 @@ def choose_model(
     sampler = LineageSampler(windows, min(_TRIAL_ITERATIONS, 100 * truth.shape[1]))
 
     def run(model: LinkageModel) -> tuple[np.ndarray, np.ndarray, LinkageModel]:
-        def infer(row: int, _: int) -> np.ndarray:
+        def infer(row: int) -> np.ndarray:
             return sampler.sample(crosses[row], model, row).summary(0.95, truth.shape[1])
 
-        summary = np.stack(run_chunks(infer, len(crosses), n_jobs, size=1), axis=1)
+        summary = np.stack(run_each(infer, len(crosses), n_jobs), axis=1)
         return misassigned(truth, summary[0]), summary, model
 
     results = [min(map(run, choices), key=lambda result: result[0].mean())]

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import diags_array
 
-from skancestry._kernels import Matrix
-from skancestry._kernels._matrix import spans
+from skancestry._kernels import Matrix, spans
 from skancestry._solvers.dense._dual import ComponentPath
 from skancestry._solvers.dense._pls import pls_components
 from skancestry._solvers.dense._spectrum import Spectrum

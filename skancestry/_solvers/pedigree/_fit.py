@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
 from skancestry._genotypes import GeneticMap
-from skancestry._kernels import Matrix, PackedMatrix, run_chunks
+from skancestry._kernels import Matrix, PackedMatrix, run_each
 from skancestry._solvers._folds import assign_folds, taken_in_turn, turns
 from skancestry._solvers._purebreds import is_purebred
 from skancestry._solvers.admixture._frequencies import allele_frequencies
@@ -55,7 +55,7 @@ def fit_pedigree_model(
     X, genetic_map = X.take(columns=columns), genetic_map.take(columns)
     blocks = np.split(np.arange(len(columns)), np.cumsum(list(map(len, blocks)))[:-1])
     trial = _count(X.take(rows=~held), Y[~held], blocks, genetic_map, n_jobs)
-    n_rows = max(_TUNING_SAMPLES, np.count_nonzero(turns(populations[held]) < _TUNING_SAMPLES_EACH))
+    n_rows = max(_TUNING_SAMPLES, int(sum(turns(populations[held]) < _TUNING_SAMPLES_EACH)))
     rows = taken_in_turn(np.flatnonzero(held), populations, n_rows, rng)
     calls, populations = np.ascontiguousarray(X.take(rows=rows).calls()), populations[rows]
     trial = tune_smoothing(trial, calls, populations)
@@ -64,12 +64,12 @@ def fit_pedigree_model(
     rivals = np.ascontiguousarray(np.argsort(distances, axis=1)[:, :_RIVALS])
     windows = group_blocks(trial.haplotypes, genetic_map, WINDOW_CM)
 
-    def rival_likelihoods(row: int, _: int) -> np.ndarray:
+    def rival_likelihoods(row: int) -> np.ndarray:
         """By window: one copy is of the sample's own population, and the other of each rival."""
         tables = trial.tables(calls[row], rivals[populations[row]], windows, windows[-1] + 1)[0]
         return np.log(tables[:, 0])
 
-    logs = np.array(run_chunks(rival_likelihoods, len(rows), n_jobs, size=1))
+    logs = np.array(run_each(rival_likelihoods, len(rows), n_jobs))
     stretches = group_blocks(trial.haplotypes, genetic_map, _STRETCH_CM, _STRETCH_SNPS)
     starts = np.unique(windows[np.unique(stretches, return_index=True)[1]])
     return replace(

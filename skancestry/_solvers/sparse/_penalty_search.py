@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from skancestry._kernels import run_chunks
+from skancestry._kernels import run_each
 from skancestry._solvers._folds import stratified_folds
 from skancestry._solvers.sparse._lasso_design import Design, Fold
 from skancestry._solvers.sparse._problem import SparseProblem
@@ -113,4 +113,4 @@ class PenaltySearch:
         return self._predict(fold, make(fold.design), alpha)
 
     def _run(self, jobs: Sequence[Callable[[], np.ndarray]]) -> list[np.ndarray]:
-        return run_chunks(lambda index, _: jobs[index](), len(jobs), self._n_jobs, size=1)
+        return run_each(lambda index: jobs[index](), len(jobs), self._n_jobs)

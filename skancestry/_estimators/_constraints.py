@@ -1,0 +1,12 @@
+"""The values that many parameters may take."""
+
+from numbers import Integral, Real
+
+from sklearn.utils._param_validation import Interval, StrOptions
+
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, None, closed="left")
+NON_NEGATIVE = Interval(Real, 0, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+COUNT_OR_ZERO = Interval(Integral, 0, None, closed="left")
+FRACTION = Interval(Real, 0, 1, closed="both")

@@ -1,0 +1,60 @@
+"""The names of chromosomes, and which of them are autosomes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+NO_CHROMOSOME = "0"
+_NON_AUTOSOMES = {"X", "Y", "XY", "PAR", "PAR1", "PAR2", "Z", "W", "MT"}
+# Pig, mouse, human, sheep, cattle and goat, horse, dog.
+_AUTOSOME_COUNTS = (18, 19, 22, 26, 29, 31, 38)
+
+
+def chromosome_name(name: str) -> str:
+    """Give a chromosome one spelling, so that ``chr01`` and ``1`` are equal."""
+    name = re.sub(r"(?i)^(chr(om(osome)?)?_?|(bta|cfa|eca|oar|ssc)(?=\d+$|X$))", "", name)
+    if name.upper() in ("", ".", "-", "--", "---", "NA", "NAN", "UN"):
+        return NO_CHROMOSOME
+    if name.upper() in ("M", "MITO"):
+        return "MT"
+    if name.upper() in _NON_AUTOSOMES:
+        return name.upper()
+    # A data frame writes 1 as 1.0 where its column has a gap.
+    is_number = re.fullmatch(r"\d{1,9}(\.0*)?([eE]\+0\d)?", name)
+    return str(int(float(name))) if is_number else name
+
+
+def is_autosomal(variants: pd.DataFrame, n_autosomes: int | None = None) -> NDArray[np.bool_]:
+    """Tell which variants are on neither a sex chromosome nor the mitochondrion.
+
+    PLINK numbers X, Y, XY and MT after the last autosome, so the meaning of 23
+    depends on ``n_autosomes``. If that is None, the chromosomes' lengths decide.
+    """
+    codes, names = pd.factorize(np.asarray(variants["chromosome"].array, dtype=object))
+    if n_autosomes is None:
+        ends = np.zeros(len(names), dtype=np.int64)
+        np.maximum.at(ends, codes, variants["position"].to_numpy())
+        n_autosomes = _count_autosomes(
+            {int(name): int(end) for name, end in zip(names, ends, strict=True) if name.isdecimal()}
+        )
+    left_out = [
+        name in _NON_AUTOSOMES or (name.isdecimal() and int(name) > n_autosomes) for name in names
+    ]
+    return ~np.array(left_out, dtype=bool)[codes]
+
+
+def _count_autosomes(ends: dict[int, int]) -> int:
+    """Find where the autosomes stop, given the last position on each number."""
+    last = max(ends, default=0)
+    for count in _AUTOSOME_COUNTS:
+        if count not in ends or not count < last <= count + 4:
+            continue
+        # The last autosomes are the shortest, and a mammal's X is over 100 Mb.
+        short = max(ends[count], ends.get(count - 1, 0))
+        long_x = ends.get(count + 1, 0) > max(100e6, 1.5 * short)
+        tiny_mt = 0 < ends.get(count + 4, 0) < 20e3 and short > 10e6
+        if long_x or tiny_mt:
+            return count
+    return last

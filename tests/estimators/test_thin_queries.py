@@ -1,0 +1,65 @@
+"""Queries with few of the model's SNPs, against models fitted on those SNPs alone."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skancestry import MRCE, DBAncestry, Genotypes, Lasso, LinkageHMM
+from skancestry._solvers._error import misassigned
+from skancestry._solvers.pedigree._model import Recounter
+from skancestry.datasets import make_study
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.fixture(scope="module")
+def study():
+    """Long haplotypes, which say much more than their allele frequencies."""
+    return make_study(8, 25, 6000, n_crosses=44, n_chromosomes=10, block_cm=20, fst=0.12)
+
+
+@pytest.fixture(scope="module", params=[DBAncestry, LinkageHMM, Lasso, MRCE])
+def model(request, study):
+    return request.param().fit(study[0], study[0].labels)
+
+
+def test_a_tenth_of_the_snps_does_as_well_as_a_refit(model, study):
+    reference, crosses = study
+    refitted = type(model)().fit(reference[:, ::10], reference.labels)
+    whole, own = (each.assess(crosses.genotypes[:, ::10]) for each in (model, refitted))
+    truth = crosses.shares.to_numpy()
+    assert misassigned(truth, whole.shares).mean() < 1.2 * misassigned(truth, own.shares).mean()
+    assert ((whole.low <= truth) & (truth <= whole.high))[truth > 0.02].mean() > 0.85
+    assert (whole.high - whole.low).mean() < 1.25 * (own.high - own.low).mean()
+
+
+def test_chips_in_one_file_get_the_answers_that_they_get_alone(model, study):
+    query = study[1].genotypes[4:8]
+    calls = np.asarray(query)
+    calls[:2, np.arange(6000) % 10 > 0] = calls[1, :500] = calls[2, np.arange(6000) % 7 > 0] = (
+        np.nan
+    )
+    mixed = Genotypes(calls, variants=query.variants)
+    together = model.predict(mixed)
+    assert_allclose(together, [model.predict(mixed[row])[0] for row in range(4)], atol=1e-5)
+    assert_allclose(together[:1], model.predict(query[0, ::10]), atol=1e-5)
+
+
+def test_recounted_haplotypes_are_those_of_a_refit(study):
+    reference = study[0]
+    whole, own = (DBAncestry().fit(X, X.labels) for X in (reference, reference[:, ::10]))
+    found = Recounter(whole.model_, whole.map_).at(np.arange(0, 6000, 10)).haplotypes
+    for name in ("block_starts", "starts", "codes", "counts", "totals"):
+        assert_array_equal(getattr(found, name), getattr(own.model_.haplotypes, name))
+    assert own.model_.references is None
+
+
+def test_a_sparse_model_with_nearly_all_of_its_snps_uses_no_others(study):
+    reference, crosses = study
+    model = Lasso().fit(reference, reference.labels)
+    chosen = np.flatnonzero(model.coef_.any(axis=0))
+    calls = np.asarray(crosses.genotypes)
+    calls[:, chosen[::50]] = np.nan
+    scrambled = calls[::-1].copy()
+    scrambled[:, chosen] = calls[:, chosen]
+    assert_allclose(model.predict(scrambled), model.predict(calls), atol=1e-9)
