@@ -42,7 +42,7 @@ def forward(
     for i in range(n_first):
         for j in range(n_second):
             current[i, j] = first[i] * second[j]
-    log_likelihood = 0.0
+    log_likelihood, product = 0.0, 1.0
     for w in range(n_steps):
         move_first, move_second = redraw[0, w], redraw[1, w]
         stay = (1 - move_first) * (1 - move_second)
@@ -60,7 +60,9 @@ def forward(
                 row += value
             rows[i] = row
             total += row
-        log_likelihood += np.log(total)
+        product *= total
+        if not 1e-100 < product < 1e100:
+            log_likelihood, product = log_likelihood + np.log(product), 1.0
         scale = 1 / total
         for j in range(n_second):
             columns[j] *= scale
@@ -69,7 +71,7 @@ def forward(
             for j in range(n_second):
                 current[i, j] *= scale
                 filtered[w, i, j] = current[i, j]
-    return log_likelihood, filtered
+    return log_likelihood + np.log(product), filtered
 
 
 @jit(fastmath=True)

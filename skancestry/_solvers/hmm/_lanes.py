@@ -54,11 +54,11 @@ def lane_log_likelihood(
     inflow = columns + n_second
     second = inflow + n_second
     totals = second + n_second
-    work = np.zeros((totals + n_rows, LANES), dtype=np.float32)
+    work = np.zeros((totals + 1, LANES), dtype=np.float32)
     for j in range(n_second):
         store(work, second + j, splat(shares[1, j]))
     zero, one = splat(0.0), splat(1.0)
-    scale = one
+    scale, logarithm, product = one, 0.0, 1.0
     for w in range(n_rows):
         move_first, move_second = load(redraw_first, w), load(redraw_second, w)
         keep_first, keep_second = (one - move_first) * scale, one - move_second
@@ -82,13 +82,17 @@ def lane_log_likelihood(
                 row = row + value
             store(work, rows + i, row)
             total = total + row
-        store(work, totals + w, total)
         scale = one / total
-    log_likelihood = 0.0
-    for start in range(totals, totals + n_rows, 32):  # 32 floors still fit in a float64
-        for lane in range(LANES):
-            product = 1.0
-            for w in range(start, min(start + 32, totals + n_rows)):
-                product *= work[w, lane]
-            log_likelihood += np.log(product)
-    return log_likelihood
+        store(work, totals, total)
+        logarithm, product = multiply_in(logarithm, product, work, totals)
+    return logarithm + np.log(product)
+
+
+@jit(fastmath=True, forceinline=True)
+def multiply_in(logarithm: float, product: float, work: Emissions, row: int) -> tuple[float, float]:
+    """Multiply exp(logarithm) * product by the lanes of a row, taking few logarithms."""
+    of_row = 1.0
+    for lane in range(LANES):
+        of_row *= work[row, lane]
+    product *= of_row
+    return (logarithm + np.log(product), 1.0) if product < 1e-100 else (logarithm, product)

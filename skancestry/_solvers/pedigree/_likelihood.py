@@ -10,6 +10,7 @@ import numpy as np
 
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, load, splat, store
+from skancestry._solvers.hmm._lanes import multiply_in
 
 # Rows of the workspace after the 16 pairs of slots.
 _TOTALS = 16
@@ -65,12 +66,7 @@ def log_likelihood(
                         store(work, WORKSPACE_ROWS + 16 * row + 4 * i + j, value)
                 total = total + value
         store(work, _TOTALS, total)
-        of_row = 1.0
-        for lane in range(LANES):
-            of_row *= work[_TOTALS, lane]
-        product *= of_row
-        if product < 1e-100:
-            logarithm, product = logarithm + np.log(product), 1.0
+        logarithm, product = multiply_in(logarithm, product, work, _TOTALS)
     return logarithm + np.log(product)
 
 
