@@ -105,7 +105,7 @@ def measure(folder, name, write, library, n, p):
                 timed(lambda read=read: read(path))[1] if read else np.nan
                 for read in (read_genotypes, library)
             ]
-            for _ in range(3)
+            for _ in range(5)
         ],
         axis=0,
     )

@@ -20,6 +20,7 @@ _GRAM_ROWS = 16
 _FILL_ROWS = 128
 _COUNT_ROWS = 1020
 _TABLE_COLUMNS = 2048
+_PACKED_AT_ONCE = 1 << 21
 # Wider tables leave the cache, and BLAS wins.
 _MAX_TABLE_WIDTH = 160
 
@@ -76,6 +77,21 @@ class PackedMatrix(TiledMatrix):
         calls[(first < 0) | (second < 0)] = MISSING
         phase = pack_bits((calls == 1) & (first == 1))
         return cls(np.concatenate([pack_calls(calls), phase[:, None]], axis=1), calls.shape[1])
+
+    @classmethod
+    def from_snp_rows(cls, calls: np.ndarray, first_copy: np.ndarray | None = None) -> PackedMatrix:
+        """From int8 of shape (n_snps, n_samples), in which any odd negative is missing.
+
+        ``first_copy`` gives the phase: whether the first copy has the counted allele.
+        """
+        (p, n), calls = calls.shape, np.ascontiguousarray(calls, np.int8)
+        planes = np.empty((n, 2 if first_copy is None else 3, n_words(p)), np.uint64)
+        phase = np.empty((p, 0), bool) if first_copy is None else np.ascontiguousarray(first_copy)
+        step = 512 * max(1, _PACKED_AT_ONCE // 512 // max(n, 1))
+        run_chunks(
+            lambda a, b: loops.pack_snp_rows(calls[a:b], phase[a:b], planes, a // 64), p, size=step
+        )
+        return cls(planes, p)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -37,6 +37,31 @@ def expand(planes: np.ndarray, first_row: int, first_word: int, center: Any, out
 
 
 @jit
+def pack_snp_rows(calls: np.ndarray, first_copy: np.ndarray, planes: Any, first_word: int) -> None:
+    """Write calls of shape (n_snps, n_samples), and any phase, from ``first_word`` on."""
+    n_planes, n = planes.shape[1], calls.shape[1]
+    octets, words = np.empty((3, n), np.uint8), np.empty((n_planes, n), np.uint64)
+    homozygous, high, phase = octets[0], octets[1], octets[2]
+    for w in range((len(calls) + 63) // 64):
+        words[:] = 0
+        for byte in range(8):
+            octets[:] = 0
+            for j in range(64 * w + 8 * byte, min(64 * w + 8 * byte + 8, len(calls))):
+                row, bit, none = calls[j], np.uint8(1 << (j % 8)), np.uint8(0)
+                for i in range(n):
+                    homozygous[i] |= none if row[i] & 1 else bit
+                    high[i] |= bit if np.uint8(row[i]) > 1 else none
+                for i in range(n * (n_planes - 2)):
+                    phase[i] |= bit if (row[i] == 1) & first_copy[j, i] else none
+            for plane in range(n_planes):
+                for i in range(n):
+                    words[plane, i] |= uint64(octets[plane, i]) << uint64(8 * byte)
+        for i in range(n):
+            for plane in range(n_planes):
+                planes[i, plane, first_word + w] = words[plane, i]
+
+
+@jit
 def copy_runs(planes: np.ndarray, runs: np.ndarray, out: np.ndarray) -> None:
     """Copy runs of bits, each a row (from, to, length) that stays within a word on both sides."""
     for i in range(planes.shape[0]):

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from skancestry._genotypes import Genotypes
-from skancestry._kernels import LazyMatrix, Matrix, thread_count
+from skancestry._kernels import LazyMatrix, Matrix, PackedMatrix, thread_count
 from skancestry.io._faults import fault
-from skancestry.io._packing import pack_snp_rows
 from skancestry.io._plink import read_bim, read_fam
 from skancestry.io._text import companion
 
@@ -66,7 +65,7 @@ class _BedCalls:
         from bed_reader import open_bed
 
         with open_bed(self.path, *self.shape, num_threads=thread_count()) as bed:
-            return pack_snp_rows(bed.read((rows, columns), dtype="int8").T)
+            return PackedMatrix.from_snp_rows(bed.read((rows, columns), dtype="int8").T)
 
 
 def write_bed(genotypes: Genotypes, path: Path) -> None:

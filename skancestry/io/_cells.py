@@ -13,7 +13,7 @@ import pandas as pd
 from skancestry._genotypes._variants import NO_ALLELE
 from skancestry._kernels import Matrix, PackedMatrix, as_matrix, concatenate
 from skancestry.io._faults import fault, quoted
-from skancestry.io._packing import count_allele, pack_snp_rows
+from skancestry.io._packing import count_allele
 
 _UNCALLED_ALLELE = {"", "0", "-", ".", "N", "?"}
 _NO_CALL = {
@@ -118,7 +118,7 @@ class CallGrid:
         """Take allele numbers, with a row for each line."""
         if self._snps_in_rows:
             snps = self._n_rows + np.arange(len(first))[:, None]
-            self._blocks.append(pack_snp_rows(self.counter.count(snps, first, second)))
+            self._blocks.append(PackedMatrix.from_snp_rows(self.counter.count(snps, first, second)))
         else:
             calls = self.counter.count(np.arange(first.shape[1]), first, second)
             self._blocks.append(PackedMatrix.from_calls(calls))

@@ -9,9 +9,9 @@ import numpy as np
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
-from skancestry._kernels import MISSING, concatenate
+from skancestry._kernels import MISSING, PackedMatrix, concatenate
 from skancestry.io._faults import fault
-from skancestry.io._packing import batches, block_length, pack_snp_rows
+from skancestry.io._packing import batches, block_length
 from skancestry.io._samples import population_names, sample_ids
 from skancestry.io._text import companion, numbered_lines, read_columns
 
@@ -42,7 +42,7 @@ def read_eigenstrat(path: Path) -> Genotypes:
     if magic == b"TGENO":
         raise fault(path, None, "transposed packed files cannot be read. Convert it with convertf.")
     calls = _packed_calls(path, n, p) if magic.startswith(b"GENO") else _text_calls(path, n)
-    blocks = [pack_snp_rows(block) for block in calls]
+    blocks = [PackedMatrix.from_snp_rows(block) for block in calls]
     if (found := sum(block.shape[1] for block in blocks)) != p:
         problem = f"it has {found:,} SNPs and its .snp file {p:,}. One of them is cut short."
         raise fault(path, None, problem)

@@ -1,4 +1,4 @@
-"""Pack calls block by block, as the readers come upon them."""
+"""Count alleles block by block, as the readers come upon them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from skancestry._kernels import MISSING, PackedMatrix, run_chunks
+from skancestry._kernels import MISSING
 
 T = TypeVar("T")
 
@@ -17,7 +17,6 @@ BLOCK_CALLS = 1 << 19
 ANY_OTHER_ALLELE = ("<NON_REF>", "<*>")
 UNNAMED_ALLELE = 127
 _NO_SECOND_COPY = -2
-_BIT_VALUES = (1 << np.arange(8, dtype=np.uint8))[:, None]
 
 
 def block_length(width: int) -> int:
@@ -34,35 +33,6 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
-
-
-def pack_snp_rows(calls: np.ndarray, first_copy: np.ndarray | None = None) -> PackedMatrix:
-    """Pack int8 calls of shape (n_snps, n_samples), in which any odd negative is missing.
-
-    ``first_copy`` gives the phase: whether the first copy has the counted allele. Packing
-    before transposing leaves an eighth of the bytes to transpose.
-    """
-    p, n = calls.shape
-    planes = np.empty((n, 2 if first_copy is None else 3, -(-p // 64)), np.uint64)
-
-    def pack(start: int, stop: int) -> None:
-        block = calls[start:stop].view(np.uint8)
-        bits = [(block & 1) == 0, block > 1]
-        if first_copy is not None:
-            bits.append((block == 1) & first_copy[start:stop])
-        for plane, plane_bits in enumerate(bits):
-            planes[:, plane, start // 64 : -(-stop // 64)] = _words(plane_bits)
-
-    run_chunks(pack, p, size=block_length(n))
-    return PackedMatrix(planes, p)
-
-
-def _words(bits: np.ndarray) -> np.ndarray:
-    if len(bits) % 64:
-        bits = np.pad(bits, ((0, -len(bits) % 64), (0, 0)))
-    octets = bits.view(np.uint8).reshape(-1, 8, bits.shape[1])
-    octets *= _BIT_VALUES
-    return np.ascontiguousarray(np.bitwise_or.reduce(octets, axis=1).T).view(np.uint64)
 
 
 def count_allele(

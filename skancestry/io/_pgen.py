@@ -14,9 +14,9 @@ import pandas as pd
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
-from skancestry._kernels import LazyMatrix, Matrix, as_matrix, concatenate
+from skancestry._kernels import LazyMatrix, Matrix, PackedMatrix, as_matrix, concatenate
 from skancestry.io._faults import fault
-from skancestry.io._packing import block_length, count_allele, keeps_phase, pack_snp_rows
+from skancestry.io._packing import block_length, count_allele, keeps_phase
 from skancestry.io._plink import annotate_samples, read_bim, read_fam
 from skancestry.io._table import Table
 from skancestry.io._text import companion, head, read_columns
@@ -102,13 +102,13 @@ class _PgenCalls:
         if self.phased or self.allele_offsets is not None:
             first, second, _ = _read_alleles(reader, columns, n)
             calls = count_allele(first, second, 1, 0)
-            return pack_snp_rows(calls, first == 1 if self.phased else None)
+            return PackedMatrix.from_snp_rows(calls, first == 1 if self.phased else None)
         dosages = np.empty((len(columns), n), np.float32)
         reader.read_dosages_list(columns, dosages)
         calls = dosages.astype(np.int8)
         if np.array_equal(calls, dosages):
             # -9 is missing, and odd.
-            return pack_snp_rows(calls)
+            return PackedMatrix.from_snp_rows(calls)
         return as_matrix(np.where(dosages < 0, np.float32(np.nan), dosages).T)
 
     @contextmanager

@@ -21,7 +21,6 @@ from skancestry.io._packing import (
     block_length,
     count_alt,
     keeps_phase,
-    pack_snp_rows,
 )
 from skancestry.io._samples import sample_ids
 
@@ -51,7 +50,7 @@ class _AlleleTally:
         self._has_reference_call |= (calls == 0).any(axis=0)
         carriers = np.bitwise_count(np.packbits(calls > 0, axis=1)).sum(axis=1)
         self.carriers.append(np.minimum(carriers, 2).astype(np.int8))
-        self._blocks.append(pack_snp_rows(calls, first == alt))
+        self._blocks.append(PackedMatrix.from_snp_rows(calls, first == alt))
 
     def matrix(self, path: Path, samples: list[str]) -> Matrix:
         """The calls, with their phase if nearly every heterozygote has one."""

@@ -10,15 +10,9 @@ import numpy as np
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import NO_ALLELE, make_variants
-from skancestry._kernels import LazyMatrix, Matrix, spans
+from skancestry._kernels import LazyMatrix, Matrix, PackedMatrix, spans
 from skancestry.io._faults import fault
-from skancestry.io._packing import (
-    ANY_OTHER_ALLELE,
-    UNNAMED_ALLELE,
-    count_alt,
-    keeps_phase,
-    pack_snp_rows,
-)
+from skancestry.io._packing import ANY_OTHER_ALLELE, UNNAMED_ALLELE, count_alt, keeps_phase
 from skancestry.io._samples import sample_ids
 
 _NOT_AN_ALLELE = ("", ".", *ANY_OTHER_ALLELE)
@@ -52,7 +46,7 @@ class _StoreReader:
         first, last = alleles[..., 0], alleles[..., -1]
         alt = self.alts[columns, None]
         calls = count_alt(first, last, alt)
-        return pack_snp_rows(calls, first == alt if self.phased else None)
+        return PackedMatrix.from_snp_rows(calls, first == alt if self.phased else None)
 
 
 def read_zarr(path: Path) -> Genotypes:
