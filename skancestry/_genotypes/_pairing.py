@@ -63,7 +63,9 @@ def pair_variants(
 
 def _id_keys(variants: pd.DataFrame) -> Rows:
     ids = as_objects(variants["id"])
-    return np.where((ids == NO_ID) | (ids == ""), -1, pd.factorize(ids)[0])
+    # Some laboratories export marker names in capitals.
+    keys, _ = pd.factorize(as_objects(variants["id"].astype("str").str.upper()))
+    return np.where((ids == NO_ID) | (ids == ""), -1, keys)
 
 
 def _place_keys(variants: pd.DataFrame) -> Rows:

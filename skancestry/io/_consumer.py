@@ -9,6 +9,14 @@ from skancestry._genotypes import Genotypes
 from skancestry.io._table import Table, read_snp_rows
 from skancestry.io._text import Row, heading, uncompressed
 
+_PLACE = ["rsid", "chromosome", "position"]
+_CALLS = (["genotype"], ["result"], ["allele1", "allele2"])
+
+
+def is_consumer_file(table: Table) -> bool:
+    """Whether the header has just those firms' columns, in any order."""
+    return sorted(map(heading, table.names)) in [sorted(_PLACE + calls) for calls in _CALLS]
+
 
 def read_consumer(table: Table) -> Genotypes:
     """Read ID, chromosome, position and the call, which may take two columns.
@@ -17,12 +25,12 @@ def read_consumer(table: Table) -> Genotypes:
     """
     # AncestryDNA's files may have runs of tabs and spaces between their columns.
     table = replace(table, separator=None if table.separator == "\t" else table.separator)
-    return read_snp_rows(table, {3: uncompressed(table.path).stem}, rows=_joined_calls(table))
+    calls = [column for column, name in enumerate(table.names) if heading(name) not in _PLACE]
+    sample = {calls[0]: uncompressed(table.path).stem}
+    return read_snp_rows(table, sample, rows=_joined_calls(table, calls))
 
 
-def _joined_calls(table: Table) -> Iterator[Row]:
-    two_columns = heading(table.names[3]) == "allele1"
+def _joined_calls(table: Table, calls: list[int]) -> Iterator[Row]:
     for line, fields in table.rows():
-        if two_columns:
-            fields[3] = "/".join(fields[3:5])
+        fields[calls[0]] = "/".join([fields[column] for column in calls])
         yield line, fields

@@ -13,7 +13,7 @@ from skancestry._genotypes._chromosomes import is_autosomal
 from skancestry._genotypes._variants import orient
 from skancestry.io._axiom import read_axiom
 from skancestry.io._bed import read_bed
-from skancestry.io._consumer import read_consumer
+from skancestry.io._consumer import is_consumer_file, read_consumer
 from skancestry.io._eigenstrat import read_eigenstrat
 from skancestry.io._faults import fault
 from skancestry.io._genetic_map import apply_map
@@ -36,7 +36,6 @@ FORMATS: dict[str, tuple[Callable[[Path], Genotypes], tuple[str, ...]]] = {
     ".vcf": (read_vcf, ()),
     ".bcf": (read_vcf, ()),
 }
-_CONSUMER_CALLS = (["genotype"], ["result"], ["allele1", "allele2"])
 
 
 def read_genotypes(
@@ -169,7 +168,7 @@ def _read_by_header(path: Path) -> Genotypes:
             return read_illumina(Table.at(path, number, line))
         if "probesetid" in names:
             return read_axiom(Table.at(path, number, line))
-        if names[:3] == ["rsid", "chromosome", "position"] and names[3:] in _CONSUMER_CALLS:
+        if is_consumer_file(table):
             return read_consumer(table)
         follows_data_mark = table.names[:1] == ["[Data]"]
     if heading(lines[0][1]) == "header":

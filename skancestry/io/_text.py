@@ -176,8 +176,11 @@ def to_numbers(path: Path, cells: Any, lines: Any, what: str, dtype: type) -> np
     text = pd.Series(np.asarray(cells, dtype=object))
     numbers = pd.to_numeric(text.mask(text.isin(NO_NUMBER), "0"), errors="coerce").to_numpy(float)
     bad = ~(np.abs(numbers) < 1e12) | ((dtype is int) & (numbers != np.floor(numbers)))
+    if dtype is int:
+        # 1.000 is a thousand in a German spreadsheet.
+        bad |= text.str.fullmatch(r"\d{1,3}\.000", na=False).to_numpy(bool)
     if bad.any():
         row = int(bad.argmax())
-        kind = "a whole number" if dtype is int else "a number with a decimal point"
+        kind = "a whole number in plain digits" if dtype is int else "a number with a decimal point"
         raise fault(path, lines[row], f"the {what} {quoted(text[row])} is not {kind}.")
     return numbers.astype(dtype)

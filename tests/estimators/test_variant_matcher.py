@@ -6,7 +6,7 @@ from sklearn.feature_selection import VarianceThreshold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skancestry import Ridge, VariantMatcher
+from skancestry import Genotypes, Ridge, VariantMatcher
 
 COHORT = make_cohort(20, 200)
 
@@ -48,3 +48,12 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_arrays_pass_through():
     assert_array_equal(VariantMatcher().fit_transform(COHORT.dosages), COHORT.dosages)
+
+
+def test_ids_match_in_any_letter_case(study):
+    reference = study[0]
+    variants = reference.variants.assign(id=reference.variants["id"].str.upper(), position=0)
+    query = Genotypes(reference.matrix, variants=variants)[:, ::-1]
+    matched, report = VariantMatcher().fit(reference).match(query)
+    assert report.matched == reference.shape[1]
+    np.testing.assert_array_equal(matched, reference)

@@ -326,3 +326,16 @@ def test_a_bad_call_that_opens_an_undeclared_contig_is_an_error(declared, tmp_pa
     (tmp_path / "a.vcf").write_text("\n".join(lines).replace(" ", "\t"))
     with pytest.raises(ValueError, match="a.vcf: record 2, after 1:5, is cut short"):
         read_genotypes(tmp_path / "a.vcf")
+
+
+def test_a_position_with_a_point_for_thousands_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 2: the position '51.000' is not a whole number"):
+        read_text(tmp_path, "SNP;chr;pos;Rex\nrs1;1;51.000;AG\n")
+
+
+def test_consumer_columns_in_another_order(tmp_path):
+    found = read_text(
+        tmp_path, "allele2,position,allele1,chromosome,rsid\nG,5,A,1,rs1\n", "Ann.csv"
+    )
+    assert (found.samples.tolist(), np.asarray(found).tolist()) == (["Ann"], [[1]])
+    assert found.variants.iloc[0].tolist()[:3] == ["1", "rs1", 5]
