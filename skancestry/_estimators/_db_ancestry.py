@@ -37,6 +37,8 @@ class DBAncestry(GeneticEstimator):
 
     Haplotypes are counted in the purebred references, those with 95% or more of
     one population. Other rows inform the allele frequencies only, with a warning.
+    For a sample with few of a dense panel's SNPs they are counted anew, so the model
+    of such a panel holds the genotypes of up to 64 references a population.
 
     Parameters
     ----------

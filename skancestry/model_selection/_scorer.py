@@ -20,7 +20,7 @@ class CrossbredScorer:
 
     On purebreds alone a search rewards the most overconfident model, which is the worst for
     crossbreds. The crosses cycle through the 11 trees of great-grandparents, purebreds among
-    them, and a free mix of five generations. They recombine along the map, from the given
+    them, and three free mixes of five generations. They recombine along the map, from the given
     phase or one estimated within blocks. Rows that are not genotypes are mixed convexly.
 
     Parameters

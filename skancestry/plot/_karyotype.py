@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def karyotype(
-    tracts: pd.DataFrame, ax: Axes | None = None, colors: Mapping[Hashable, str] | None = None
+    tracts: pd.DataFrame, *, ax: Axes | None = None, colors: Mapping[Hashable, str] | None = None
 ) -> Axes:
     """Draw both copies of each chromosome, coloured by population.
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.linalg import LinearOperator, svds
 
 from skancestry._estimators._variant_matcher import VariantMatcher
-from skancestry._kernels import Centered, Matrix
-from skancestry._solvers._targets import encode_targets
+from skancestry._solvers._targets import targets_of
+from skancestry._solvers.dense._principal_components import PrincipalComponents
 from skancestry.plot._names import name_points
 from skancestry.plot._style import INK, axes_or_new, population_colors
 
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NAMED_QUERIES = 15
-_MOST_ENLARGED = 3
 
 
 def pca(
@@ -62,14 +59,15 @@ def pca(
     labels = getattr(reference, "labels", None) if labels is None else labels
     if labels is None:
         raise ValueError("The references have no labels. Pass their populations as labels.")
-    matcher, targets = VariantMatcher(), encode_targets(labels)
+    matcher = VariantMatcher()
     matrix = matcher._fit_input(reference)
-    if len(targets.shares) != matrix.shape[0]:
-        raise ValueError(f"There are {len(targets.shares)} labels for {matrix.shape[0]} samples.")
+    targets = targets_of(labels, matrix.shape[0])
     if len(components) != 2 or not 1 <= min(components) <= max(components) < min(matrix.shape):
         raise ValueError(f"components must be two numbers from 1 to {min(matrix.shape) - 1}.")
     main = targets.shares[targets.labelled].argmax(axis=1)
-    space = _Components.fit(matrix.take(rows=targets.labelled).load(), main, max(components))
+    space = PrincipalComponents.fit(
+        matrix.take(rows=targets.labelled).load(), main, max(components)
+    )
     axes = np.array(components) - 1
     scores = space.scores[:, axes]
 
@@ -102,43 +100,3 @@ def pca(
     ax.margins(0.1)
     name_points(ax, points, names, inks)
     return ax
-
-
-@dataclass(frozen=True)
-class _Components:
-    mean: np.ndarray
-    loadings: np.ndarray
-    scores: np.ndarray
-    explained: np.ndarray
-    enlargement: np.ndarray
-
-    @classmethod
-    def fit(cls, matrix: Matrix, populations: np.ndarray, n_components: int) -> _Components:
-        X = Centered(matrix)
-        operator = LinearOperator(
-            X.shape,
-            matvec=lambda b: X.dot(b.reshape(-1, 1)),
-            rmatvec=lambda a: X.t_dot(a.reshape(-1, 1)),
-            dtype=np.float64,
-        )
-        left, singular, right = svds(operator, n_components, tol=1e-3, rng=0)
-        order = np.argsort(-singular)
-        variance, total = singular[order] ** 2, X.squared_norms().sum()
-        # An eigenvalue of X Xᵀ is too large by about one sample's squared distance from its
-        # population's mean, and a new sample's score is too small in the same ratio.
-        members = pd.get_dummies(populations).to_numpy(float)
-        between = (X.t_dot(members) ** 2 / members.sum(axis=0)).sum()
-        noise = (total - between) / max(len(members) - members.shape[1], 1)
-        enlargement = 1 / np.maximum(1 - noise / variance, 1 / _MOST_ENLARGED)
-        scores = (left * singular)[:, order]
-        return cls(X.mean, right[order].T, scores, variance / total, enlargement)
-
-    def project(self, block: Matrix) -> np.ndarray:
-        """Scores of new samples, or NaN for one without calls."""
-        scores = np.full((block.shape[0], self.loadings.shape[1]), np.nan)
-        for row, values in enumerate(block.to_array(np.float32)):
-            if (called := ~np.isnan(values)).any():
-                loadings = self.loadings[called]
-                target = loadings.T @ (values - self.mean)[called]
-                scores[row] = np.linalg.lstsq(loadings.T @ loadings, target)[0]
-        return scores * self.enlargement

@@ -152,7 +152,7 @@ def test_karyotype_draws_one_bar_a_tract(linkage, crosses):
     assert_allclose(sorted(bar.get_x() for bar in ax.patches), np.sort(own["start"]) / 1e6)
     assert {text.get_text() for text in ax.get_legend().get_texts()} == set(own["population"])
     with pytest.raises(ValueError, match="shows one sample, and these tracts are of 2"):
-        plot.karyotype(tracts, ax)
+        plot.karyotype(tracts, ax=ax)
     plt.close(ax.figure)
 
 

@@ -111,7 +111,7 @@ def test_pca_names_150_breeds_and_a_few_queries():
         (lambda: plot.shares(pd.DataFrame(np.eye(2)), labels=["a"]), "each of the 2 samples"),
         (lambda: plot.confusion(pd.DataFrame(np.eye(2), columns=["a", "b"])), "same populations"),
         (lambda: plot.pca(np.eye(4)), "no labels"),
-        (lambda: plot.pca(np.eye(4), labels=list("ab")), "2 labels for 4 samples"),
+        (lambda: plot.pca(np.eye(4), labels=list("ab")), "numbers of samples: 4 and 2"),
         (lambda: plot.pca(np.eye(4), labels=list("aabb"), components=(0, 1)), "from 1 to 3"),
     ],
 )

@@ -14,6 +14,7 @@ from skancestry._solvers._breeding import (
     two_copies,
 )
 from skancestry._solvers._purebreds import purebred_members
+from skancestry._solvers.haplotypes._blocks import MAX_HAPLOTYPES
 from skancestry._solvers.haplotypes._donors import fill_missing
 from skancestry._solvers.hmm._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.linkage._evidence import Evidence
@@ -25,7 +26,9 @@ from skancestry._solvers.linkage._tuning import choose_model, learn_sharing, lea
 MIN_SNPS_TO_TUNE = 50
 _N_WINDOWS, _MAX_WINDOWS = 800, 4000
 _MAX_LD_SAMPLES = 300
-_MAX_COPIED_SNPS, _MAX_DONORS = 40_000, 64
+_MAX_COPIED_SNPS = 40_000
+# Animals of a population. A block of a thin sample lists both haplotypes of each.
+_MAX_DONORS = MAX_HAPLOTYPES // 2
 _MIN_FIRST_CROSSES, _N_THINNED = 60, 48
 # A small panel has each of its quarters held out in turn; a large one, so many alleles' worth.
 _ROUND_BUDGET = 30_000_000

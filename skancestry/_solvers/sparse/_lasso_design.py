@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
-from skancestry._kernels import Centered, require_memory, run_chunks
+from skancestry._kernels import Centered, require_memory, run_chunks, spans
 from skancestry._solvers.sparse._lasso_loops import add_fitted
 
 _SNPS_PER_BLOCK = 1024
@@ -114,7 +114,7 @@ def load_snps(X: Centered, n_populations: int, dtype: type) -> np.ndarray:
 
 def _blocks(n_snps: int) -> list[slice]:
     """Fixed blocks, so that rounding does not depend on the number of threads."""
-    return [slice(j, j + _SNPS_PER_BLOCK) for j in range(0, n_snps, _SNPS_PER_BLOCK)]
+    return spans(n_snps, _SNPS_PER_BLOCK)
 
 
 def _product(snps: np.ndarray, means: np.ndarray, coef: np.ndarray) -> np.ndarray:
