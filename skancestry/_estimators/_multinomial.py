@@ -151,8 +151,10 @@ class MultinomialGLM(LinearRegressor):
             else:
                 response = np.linalg.norm(logits) / np.sqrt(len(Y)) * np.eye(Y.shape[1])
                 shares = corrected_shares(_calibrate_logits(logits, Y, response), crosses)
-            errors.append(misassigned(weights @ Y, shares).mean())
-        return int(np.argmin(errors))
+            errors.append(misassigned(weights @ Y, shares))
+        # The largest penalty within a standard error of the best, so that chance decides no tie.
+        excess = np.subtract(errors, min(errors, key=np.mean))
+        return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(excess.shape[1])))
 
     def _calibrate(self, held_out: np.ndarray | None, Y: np.ndarray) -> None:
         super()._calibrate(None, Y)

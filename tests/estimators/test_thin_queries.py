@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skancestry import MRCE, DBAncestry, Genotypes, Lasso, LinkageHMM
+from skancestry import MRCE, DBAncestry, Genotypes, Lasso, LinkageHMM, load_model, save_model
 from skancestry._solvers._error import misassigned
 from skancestry._solvers.pedigree._model import Recounter
 from skancestry.datasets import make_study
@@ -45,6 +45,12 @@ def test_chips_in_one_file_get_the_answers_that_they_get_alone(model, study):
     together = model.predict(mixed)
     assert_allclose(together, [model.predict(mixed[row])[0] for row in range(4)], atol=1e-5)
     assert_allclose(together[:1], model.predict(query[0, ::10]), atol=1e-5)
+
+
+def test_a_saved_model_reads_thin_samples_alike(model, study, tmp_path):
+    save_model(model, tmp_path / "m")
+    query = study[1].genotypes[5:7, ::10]
+    assert_allclose(load_model(tmp_path / "m").predict(query), model.predict(query), atol=1e-5)
 
 
 def test_recounted_haplotypes_are_those_of_a_refit(study):

@@ -121,6 +121,8 @@ def test_a_thin_sample_is_summed_over_every_pair_of_donors():
     assert evidence.copies is None
     assert evidence.block_windows.tolist() == [WINDOWS.of_snps[205]]
     assert_allclose(evidence.blocks[0, :2, :2], np.log(expected / expected.max()), atol=1e-3)
+    # The unknown population gains nothing from the leading candidate.
+    assert_allclose(evidence.blocks[0, 2], evidence.blocks[0, 1])
 
 
 def test_phasing_recovers_shared_haplotypes():

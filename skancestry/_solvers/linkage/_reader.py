@@ -111,8 +111,12 @@ class EvidenceReader:
         found = self.haplotypes_at(sites, candidates)
         windows, of_block = np.unique(self.window_of[found.haplotypes.middles], return_inverse=True)
         tables = found.tables(calls[sites], np.arange(len(candidates)), of_block, len(windows))[0]
+        # An unknown population is like the worse half of the shortlist. The better half was picked
+        # for fitting this sample, and their mean would pass any deep mix off as unknown.
+        unrelated = np.arange(len(candidates) // 2, len(candidates))
         for axis in (1, 2):
-            tables = np.concatenate([tables, tables.mean(axis=axis, keepdims=True)], axis=axis)
+            unknown = tables.take(unrelated, axis).mean(axis=axis, keepdims=True)
+            tables = np.concatenate([tables, unknown], axis=axis)
         return windows, tables
 
     def _sites(self, calls: np.ndarray) -> np.ndarray:
