@@ -139,6 +139,9 @@ class AutoAncestry(GeneticEstimator):
         """The chosen models, on as many threads as are asked for now."""
         return [copy(model).set_params(n_jobs=self.n_jobs) for model in self.estimators_]
 
+    def _usable_calls(self, X: Matrix) -> np.ndarray:
+        return np.min([model._usable_calls(X) for model in self.estimators_], axis=0)
+
     def _predict(self, X: Matrix) -> np.ndarray:
         return np.mean([_shares(model, X) for model in self._members()], axis=0)
 

@@ -163,7 +163,7 @@ def _up_to_first_estimate(blocks: Iterable[Findings], min_calls: int) -> list[Fi
             return lead
     raise ValueError(
         f"{lead[0].file}: too few calls. No sample has the {min_calls:,} at the model's SNPs that "
-        f"an estimate needs; the best has {max(block.n_calls.max() for block in lead):,}."
+        f"an estimate needs; the best has {max(block.n_calls.max() for block in lead):,} in all."
     )
 
 

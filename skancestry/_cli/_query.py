@@ -118,8 +118,7 @@ def _naming(path: Path) -> Iterator[None]:
 def _screen_and_assess(
     estimator: AncestryEstimator, level: float | None, block: Matrix
 ) -> tuple[np.ndarray, np.ndarray, Assessment | None]:
-    n_calls = block.call_counts()
-    enough = n_calls >= estimator.min_calls_
+    n_calls, enough = block.call_counts(), estimator._usable_calls(block) >= estimator.min_calls_
     if not enough.any():
         return n_calls, enough, None
     kept = Genotypes(block if enough.all() else block.take(rows=enough))

@@ -110,7 +110,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
     def has_enough_calls(self, X: Any) -> np.ndarray:
         """Whether each sample has the ``min_calls_`` at the model's SNPs that `predict` needs."""
         check_is_fitted(self)
-        return self._query_input(X).call_counts() >= self.min_calls_
+        return self._usable_calls(self._query_input(X)) >= self.min_calls_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """One minus the mean misassigned share, over the labelled samples."""
@@ -195,7 +195,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         matrix = self._query_input(X)
         if matrix.shape[0] == 0:
             raise ValueError("X has no samples.")
-        counts = matrix.call_counts()
+        counts = self._usable_calls(matrix)
         if len(poor := np.flatnonzero(counts < self.min_calls_)):
             raise ValueError(
                 f"Some samples have {'too few' if counts[poor].any() else 'no'} calls at the "
@@ -203,6 +203,10 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
                 "Leave them out: has_enough_calls(X) tells which."
             )
         return matrix
+
+    def _usable_calls(self, X: Matrix) -> np.ndarray:
+        """Each sample's number of calls at the SNPs that the model reads."""
+        return X.call_counts()
 
     def _assess_block(self, level: float | None, X: Matrix) -> Assessment:
         unexplained = None if self.novelty_ is None else self.novelty_.flag(X, self.populations_)

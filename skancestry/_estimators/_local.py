@@ -72,6 +72,12 @@ class ChromosomeEstimator(GeneticEstimator):
         paths = np.array([path for _, path in found])
         return LocalAncestry(windows.table, posteriors, windows.tracts(paths, self._fitted_classes))
 
+    def _usable_calls(self, X: Matrix) -> np.ndarray:
+        # A mostly mapped panel leaves its unmapped SNPs out.
+        return (
+            X.take(columns=self._windows().snps) if len(self.map_.unmapped) else X
+        ).call_counts()
+
     def _windows(self) -> Windows:
         raise NotImplementedError
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skancestry import Admixture, ChromoPainter, Genotypes, LinkageHMM, plot
+from skancestry import Admixture, AutoAncestry, ChromoPainter, Genotypes, LinkageHMM, plot
 from skancestry._solvers._error import misassigned
 from skancestry.datasets import make_crosses, make_panel
 
@@ -173,3 +173,15 @@ def test_base_pairs_in_the_cm_column_are_refused(estimator, panel):
     variants = panel[0].variants.assign(cm=panel[0].variants["position"])
     with pytest.raises(ValueError, match="cM long, which no genome is"):
         estimator().fit(Genotypes(panel[0].matrix, variants=variants), panel[0].labels)
+
+
+@pytest.mark.parametrize("estimator", [LinkageHMM, ChromoPainter, AutoAncestry])
+def test_calls_at_unmapped_snps_that_the_model_leaves_out_do_not_count(estimator):
+    panel = make_panel(2, 8, 3200, n_chromosomes=4, phased=True)
+    variants = panel.variants.copy()
+    variants.loc[::4, "chromosome"] = "0"
+    reference = Genotypes(panel.matrix, variants=variants)
+    model = estimator().fit(reference, panel.labels)
+    assert model.has_enough_calls(reference[:1, 1::4]).all()
+    with pytest.raises(ValueError, match="no calls at the model's SNPs"):
+        model.predict(reference[:1, ::4])
