@@ -12,7 +12,7 @@ import pandas as pd
 
 from skancestry._estimators._genetic import GeneticEstimator
 from skancestry._kernels import Matrix, require_memory, run_each, single_threaded_blas
-from skancestry._solvers.hmm._windows import Windows
+from skancestry._solvers.hmm._windows import Windows, is_mostly_mapped
 
 T = TypeVar("T")
 
@@ -74,9 +74,9 @@ class ChromosomeEstimator(GeneticEstimator):
 
     def _usable_calls(self, X: Matrix) -> np.ndarray:
         # A mostly mapped panel leaves its unmapped SNPs out.
-        return (
-            X.take(columns=self._windows().snps) if len(self.map_.unmapped) else X
-        ).call_counts()
+        if len(self.map_.unmapped) and is_mostly_mapped(self.map_):
+            X = X.take(columns=self._windows().snps)
+        return X.call_counts()
 
     def _windows(self) -> Windows:
         raise NotImplementedError

@@ -46,7 +46,8 @@ class MultinomialGLM(LinearRegressor):
     Parameters
     ----------
     alpha : float or "auto", default="auto"
-        "auto" minimises the error of `predict` on crosses of held-out references.
+        "auto" is the largest whose error in `predict`, on crosses of held-out references, is
+        within a standard error of the least.
     n_crosses : int or "auto", default="auto"
         "auto" is as many as there are references. With 0 and labels, this is scikit-learn's
         ``LogisticRegression`` at ``C = 1 / (alpha * n_samples)``.

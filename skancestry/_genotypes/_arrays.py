@@ -63,3 +63,8 @@ def require_dosages(matrix: Matrix, user: str) -> None:
 
 def _exceeds_one(block: Matrix) -> bool:
     return bool((block.to_array(np.float32) > 1).any())
+
+
+def as_objects(column: pd.Series) -> np.ndarray:
+    """View a column of text as an array of objects, without a scan for NaN."""
+    return np.asarray(column.array, dtype=object)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from skancestry._genotypes._arrays import as_objects
+
 NO_CHROMOSOME = "0"
 _NON_AUTOSOMES = {"X", "Y", "XY", "PAR", "PAR1", "PAR2", "Z", "W", "MT"}
 # Pig, mouse, human, sheep, cattle and goat, horse, dog.
@@ -32,7 +34,7 @@ def is_autosomal(variants: pd.DataFrame, n_autosomes: int | None = None) -> NDAr
     PLINK numbers X, Y, XY and MT after the last autosome, so the meaning of 23
     depends on ``n_autosomes``. If that is None, the chromosomes' lengths decide.
     """
-    codes, names = pd.factorize(np.asarray(variants["chromosome"].array, dtype=object))
+    codes, names = pd.factorize(as_objects(variants["chromosome"]))
     if n_autosomes is None:
         ends = np.zeros(len(names), dtype=np.int64)
         np.maximum.at(ends, codes, variants["position"].to_numpy())

@@ -12,10 +12,11 @@ from skancestry._genotypes._alleles import (
     AlleleComparison,
     AlleleRelations,
 )
+from skancestry._genotypes._arrays import as_objects
 from skancestry._genotypes._container import VARIANT_COLUMNS, Genotypes
 from skancestry._genotypes._match_report import MatchReport
 from skancestry._genotypes._pairing import Rows, pair_variants
-from skancestry._genotypes._variants import NO_ALLELE, as_objects
+from skancestry._genotypes._variants import NO_ALLELE
 
 MIN_SHARED = 0.02
 

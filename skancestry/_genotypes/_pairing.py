@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skancestry._genotypes._alleles import CONFLICT, AlleleComparison
+from skancestry._genotypes._arrays import as_objects
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
-from skancestry._genotypes._variants import NO_ID, as_objects, encode
+from skancestry._genotypes._variants import NO_ID, encode
 
 # Bounds the join where many records share a key.
 _MAX_CANDIDATES = 8

@@ -8,12 +8,12 @@ export also calls B.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from skancestry._genotypes._arrays import as_objects
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
 
 NO_ID = "."
@@ -116,8 +116,3 @@ def allele_pairs(
     width = len(other_names)
     codes, pairs = pd.factorize(counted * width + other)
     return codes, [(counted_names[k // width], other_names[k % width]) for k in pairs]
-
-
-def as_objects(column: pd.Series) -> NDArray[Any]:
-    """View a column of text as an array of objects, without a scan for NaN."""
-    return np.asarray(column.array, dtype=object)

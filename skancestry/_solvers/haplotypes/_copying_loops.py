@@ -162,10 +162,8 @@ def copying_scores(
     for t in range(len(sites)):
         snp, gap = sites[t], gaps[t]
         for i in range(n):
-            own[i], seen[i] = (
-                frequencies[snp, populations[i]],
-                donor_frequencies[snp, populations[i]],
-            )
+            own[i] = frequencies[snp, populations[i]]
+            seen[i] = donor_frequencies[snp, populations[i]]
         for copy in range(2):
             absent = np.float32(1 - pair[copy, snp])
             for i in range(n):

@@ -49,10 +49,8 @@ def fit_linkage_model(
     kept = without_strays(X, Y)
     X, Y = X.take(rows=kept), Y[kept]
     strays = np.flatnonzero(~kept)
-    frequencies, sampled = (
-        clipped_frequencies(X, Y),
-        np.sort(rng.permutation(len(Y))[:_MAX_LD_SAMPLES]),
-    )
+    frequencies = clipped_frequencies(X, Y)
+    sampled = np.sort(rng.permutation(len(Y))[:_MAX_LD_SAMPLES])
     redundancy = _redundancy(X.take(rows=sampled), Y[sampled], frequencies, windows)
     model = LinkageModel(size, frequencies, redundancy, np.tile([0.7, 0.0], (len(CALL_RATES), 1)))
     members = [rng.permutation(rows)[:_MAX_DONORS] for rows in purebred_members(Y)]

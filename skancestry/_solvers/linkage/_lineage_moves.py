@@ -14,10 +14,8 @@ from skancestry._solvers.linkage._lineage_prior import MAX_DEPTH, N_LEAVES, RATE
 Integers = NDArray[np.intp]
 
 SIDE = N_LEAVES // 2
-# The chance that one crossover leads from leaf x to leaf y of a side.
-_CROSSOVER = np.array(
-    [[(x != y) * 0.5 ** ((x ^ y).bit_length() - 1) for y in range(SIDE)] for x in range(SIDE)]
-)
+# The chance that one crossover leads from leaf x to leaf y of a side, by x ^ y.
+_CROSSOVER = np.array([0.0] + [0.5 ** (x.bit_length() - 1) for x in range(1, SIDE)])
 
 
 @jit
@@ -44,7 +42,7 @@ def pick(weights: Floats, stream: NDArray[np.uint64]) -> int:
     return len(weights) - 1
 
 
-@jit(fastmath=True)
+@jit
 def summarize_side(
     leaves: Integers, side: int, states: Integers, shares: Floats
 ) -> tuple[int, int]:
@@ -52,22 +50,19 @@ def summarize_side(
 
     The rate is the one at which the HMM changes population as often as the tree's meioses do.
     """
-    n_states, state, first = 0, 0, side * SIDE
-    for x in range(first, first + SIDE):
-        if x == first or leaves[x] != leaves[x - 1]:
-            state = 0
-            while state < n_states and states[side, state] != leaves[x]:
-                state += 1
-            if state == n_states:
-                states[side, state], shares[side, state] = leaves[x], 0.0
-                n_states += 1
+    n_states, switches = 0, 0.0
+    for x in range(side * SIDE, (side + 1) * SIDE):
+        state = 0
+        while state < n_states and states[side, state] != leaves[x]:
+            state += 1
+        if state == n_states:
+            states[side, state], shares[side, state] = leaves[x], 0.0
+            n_states += 1
         shares[side, state] += 1 / SIDE
+        for y in range(side * SIDE, x):
+            switches += (leaves[x] != leaves[y]) * _CROSSOVER[x ^ y] * 2 / SIDE
     if n_states == 1:
         return 1, 0
-    own, switches = leaves[first : first + SIDE], 0.0
-    for x in range(SIDE):
-        for y in range(SIDE):
-            switches += (own[x] != own[y]) * _CROSSOVER[x, y] / SIDE
     diversity = 1.0
     for state in range(n_states):
         diversity -= shares[side, state] ** 2
