@@ -13,6 +13,7 @@ from skancestry._genotypes._arrays import check_matrix, refuse_missing_codes
 from skancestry._genotypes._container import VARIANT_COLUMNS
 from skancestry._genotypes._match_report import MatchReport
 from skancestry._genotypes._matching import match_variants
+from skancestry._genotypes._variants import folded_ids
 from skancestry._kernels import Matrix
 from skancestry._wording import some_of
 
@@ -78,7 +79,10 @@ def _header(X: Any, matrix: Matrix) -> Any:
 
 def _require_same_ids(columns: pd.Index, ids: pd.Series) -> None:
     """A frame carries no alleles, so it cannot be matched; but SNP IDs out of order are seen."""
-    if columns.isin(ids).any() and not np.array_equal(columns, ids):
+    if np.array_equal(columns, ids):
+        return
+    given, fitted = folded_ids(columns.to_flat_index()), folded_ids(ids)
+    if pd.Index(given).isin(fitted).any() and not np.array_equal(given, fitted):
         raise ValueError(
             "The columns of X are not the fitted SNPs in their order. Pass a Genotypes, which is "
             "matched by its variants, or order the columns as variants_['id']."

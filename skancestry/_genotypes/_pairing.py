@@ -5,9 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skancestry._genotypes._alleles import CONFLICT, AlleleComparison
-from skancestry._genotypes._arrays import as_objects
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
-from skancestry._genotypes._variants import NO_ID, encode
+from skancestry._genotypes._variants import NO_ID, encode, folded_ids
 
 # Bounds the join where many records share a key.
 _MAX_CANDIDATES = 8
@@ -63,9 +62,8 @@ def pair_variants(
 
 
 def _id_keys(variants: pd.DataFrame) -> Rows:
-    ids = as_objects(variants["id"])
-    # Some laboratories export marker names in capitals.
-    keys, _ = pd.factorize(as_objects(variants["id"].astype("str").str.upper()))
+    ids = folded_ids(variants["id"])
+    keys, _ = pd.factorize(ids)
     return np.where((ids == NO_ID) | (ids == ""), -1, keys)
 
 

@@ -58,6 +58,11 @@ def make_variants(
     return variants
 
 
+def folded_ids(ids: ArrayLike) -> NDArray[np.object_]:
+    """IDs as they are compared: some laboratories export marker names in capitals."""
+    return as_objects(pd.Series(ids).astype("str").str.upper())
+
+
 def encode(column: pd.Series, spell: Callable[[str], str]) -> tuple[NDArray[np.intp], list[str]]:
     """Return a code for each entry and the name of each code, spelling each name only once."""
     codes, names = pd.factorize(as_objects(column))

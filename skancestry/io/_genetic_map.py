@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
-from skancestry._genotypes._variants import NO_ID, make_variants
+from skancestry._genotypes._variants import NO_ID, folded_ids, make_variants
 from skancestry.io._faults import fault
 from skancestry.io._headings import SNP_ROLES, find_columns
 from skancestry.io._plink import read_map
@@ -20,8 +20,9 @@ def apply_map(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Place the variants that have no position by their IDs, then interpolate cM."""
     genetic_map = _read(path)
     variants = variants.copy()
-    named = genetic_map[genetic_map["id"] != NO_ID].drop_duplicates("id", keep=False)
-    rows = pd.Index(named["id"]).get_indexer(variants["id"])
+    named = genetic_map.assign(id=folded_ids(genetic_map["id"]))
+    named = named[named["id"] != NO_ID].drop_duplicates("id", keep=False)
+    rows = pd.Index(named["id"]).get_indexer(pd.Index(folded_ids(variants["id"])))
     placed = (rows >= 0) & ((variants["chromosome"] == NO_CHROMOSOME) | (variants["position"] <= 0))
     for name in ("chromosome", "position", "cm"):
         variants.loc[placed, name] = named[name].to_numpy()[rows[placed]]

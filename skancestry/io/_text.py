@@ -8,6 +8,7 @@ import gzip
 import io
 import lzma
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,7 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
+from pandas.errors import DtypeWarning
 
 from skancestry.io._faults import fault, quoted, wrong_width
 
@@ -32,6 +34,7 @@ COMPRESSED = (*_OPENERS, ".zip")
 _DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _HEAD_LINES = 40
 _HEAD_CHARACTERS = 1 << 21
+_LARGEST = 1e12
 NO_NUMBER = {"", ".", "-", "--", "---", "NA", "N/A", "NaN", "nan"}
 
 
@@ -140,22 +143,8 @@ def read_columns(
     path: Path, dtypes: dict[str, Any], *, after: int = 0, separator: str | None = None
 ) -> pd.DataFrame:
     """Read a long table of known columns, past line ``after``. All must be filled."""
-    try:
-        with open_text(path) as text:
-            table = pd.read_csv(
-                text,
-                sep=separator or r"\s+",
-                header=None,
-                dtype=dict(enumerate(dtypes.values())),
-                skiprows=after,
-                na_filter=False,
-                quoting=csv.QUOTE_NONE,
-            )
-        table.columns = pd.Index(list(dtypes))
-        if not (table.iloc[:, -1] == "").any():
-            return table
-    except (ValueError, OverflowError):
-        pass
+    with suppress(ValueError, OverflowError):
+        return _read_plain_columns(path, dtypes, after, separator)
     # pandas does not say where a fault lies, nor read numbers such as NA or 1e+05 as integers.
     rows = list(read_rows(path, separator, after))
     if not rows:
@@ -171,11 +160,34 @@ def read_columns(
     return table
 
 
+def _read_plain_columns(
+    path: Path, dtypes: dict[str, Any], after: int, separator: str | None
+) -> pd.DataFrame:
+    """The quick way. It raises a ValueError at anything that `to_numbers` should judge."""
+    numeric = {name: dtype for name, dtype in dtypes.items() if dtype in (int, float)}
+    with open_text(path) as text, warnings.catch_warnings(action="ignore", category=DtypeWarning):
+        for _ in range(after):
+            text.readline()
+        # Told that a column holds integers, pandas would take 1.000 and True for 1.
+        given = {at: dtypes[name] for at, name in enumerate(dtypes) if name not in numeric}
+        table = pd.read_csv(
+            text, sep=separator or r"\s+", header=None, dtype=given, na_filter=False
+        )
+    table.columns = pd.Index(list(dtypes))
+    for name, dtype in numeric.items():
+        is_plain = table[name].dtype.kind in ("i" if dtype is int else "if")
+        if not (is_plain and table[name].between(-_LARGEST, _LARGEST, "neither").all()):
+            raise ValueError(name)
+    if (table.iloc[:, -1] == "").any():
+        raise ValueError("a short line")
+    return table.astype(numeric)
+
+
 def to_numbers(path: Path, cells: Any, lines: Any, what: str, dtype: type) -> np.ndarray:
     """Parse a column of positions, in which an empty cell is 0."""
     text = pd.Series(np.asarray(cells, dtype=object))
     numbers = pd.to_numeric(text.mask(text.isin(NO_NUMBER), "0"), errors="coerce").to_numpy(float)
-    bad = ~(np.abs(numbers) < 1e12) | ((dtype is int) & (numbers != np.floor(numbers)))
+    bad = ~(np.abs(numbers) < _LARGEST) | ((dtype is int) & (numbers != np.floor(numbers)))
     if dtype is int:
         # 1.000 is a thousand in a German spreadsheet.
         bad |= text.str.fullmatch(r"\d{1,3}\.000", na=False).to_numpy(bool)

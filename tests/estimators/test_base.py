@@ -104,6 +104,8 @@ def test_columns_out_of_order_are_refused(model, study, panel):
     assert_allclose(model.predict(frame), model.predict(study[0]))
     with pytest.raises(ValueError, match="not the fitted SNPs in their order"):
         model.predict(frame.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="not the fitted SNPs in their order"):
+        model.predict(frame.iloc[:, ::-1].rename(columns=str.upper))
     from_frame = Ridge().fit(frame, panel[1])
     assert_allclose(from_frame.predict(study[0]), model.predict(study[0]))
     for reversed_query in (frame.iloc[:, ::-1], study[0][:, ::-1]):

@@ -333,6 +333,18 @@ def test_a_position_with_a_point_for_thousands_is_refused(tmp_path):
         read_text(tmp_path, "SNP;chr;pos;Rex\nrs1;1;51.000;AG\n")
 
 
+def test_a_bim_that_r_has_quoted(tmp_path):
+    def quote(line):
+        return " ".join(f if at in (2, 3) else f'"{f}"' for at, f in enumerate(line.split())) + "\n"
+
+    bed = write_bed(COHORT, tmp_path)
+    clean = read_genotypes(bed)
+    edit_lines(bed.with_suffix(".bim"), lambda lines: map(quote, lines))
+    quoted = read_genotypes(bed)
+    assert quoted.variants.equals(clean.variants)
+    assert_array_equal(quoted, clean)
+
+
 def test_consumer_columns_in_another_order(tmp_path):
     found = read_text(
         tmp_path, "allele2,position,allele1,chromosome,rsid\nG,5,A,1,rs1\n", "Ann.csv"

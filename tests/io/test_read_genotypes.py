@@ -161,9 +161,10 @@ def test_a_map_is_interpolated(tmp_path):
         assert_allclose(cm[[0, 1, 2, 3, 4, 149]], [0.499, 0.5, 1, 1.5, 1.501, 0.15])
 
 
-def test_a_map_places_snps_by_id(tmp_path):
+@pytest.mark.parametrize("name", ["b", "B"])
+def test_a_map_places_snps_by_id(name, tmp_path):
     table = write_rows(tmp_path / "t.txt", [["id", "a", "b"], ["Rex", "AA", "AG"]])
-    rows = [["Index", "Name", "Chromosome", "Position"], [1, "b", 5, 2_000_000]]
+    rows = [["Index", "Name", "Chromosome", "Position"], [1, name, 5, 2_000_000]]
     variants = read_genotypes(table, genetic_map=write_rows(tmp_path / "m.txt", rows)).variants
     assert variants[["chromosome", "position", "cm"]].values.tolist() == [
         ["0", 0, 0],
@@ -177,6 +178,10 @@ def test_a_map_places_snps_by_id(tmp_path):
         ([[9, "a", 1, 10]], "shares no chromosome or SNP ID"),
         ([[1, "a", 2, 10], [1, "b", 1, 20]], "cM fall as base pairs rise on chromosome 1"),
         ([[1, "a", 1, 10], [1, "b", "1,5", 20]], "line 2: the cm '1,5' is not a number"),
+        ([[1, "a", 1, "1.000"], [1, "b", 2, "2.000"]], "line 1: the position '1.000' is not"),
+        ([[1, "a", 1, 10], [1, "b", "inf", 20]], "line 2: the cm 'inf' is not a number"),
+        ([[1, "a", 1, 10], [1, "b", 2, 10**14]], "line 2: the position '1000+' is not"),
+        ([[1, "a", 1, "TRUE"]], "line 1: the position 'TRUE' is not"),
     ],
 )
 def test_bad_maps(rows, message, tmp_path):
