@@ -15,7 +15,9 @@ from skancestry._solvers.haplotypes._copying_loops import donor_codes, rephase, 
 # Phasing is little affected by these: donor changes per cM, and the chance of a miscopied allele.
 _PHASING_RATE, _PHASING_MISCOPY = 0.1, 0.02
 _BLIND_POPULATIONS = 5
-_PHASING_GROUPS = 4
+# Animals phased against only a few others come to resemble them. A small population can afford
+# more donors: as many as keep its haplotypes times its donors within the budget.
+_MIN_DONORS, _MAX_DONORS, _DONOR_BUDGET = 49, 128, 1024
 _RELATIVE_WEIGHT = 0.25
 # SNPs at one place still let a donor change now and then.
 _MIN_GAP = 0.002
@@ -149,7 +151,8 @@ class ReferencePhaser:
 
         def run(k: int) -> None:
             shares = np.zeros(len(haplotypes))
-            shares[self.nearest[k, :_BLIND_POPULATIONS]] = 1
+            kin = self.nearest[k, :_BLIND_POPULATIONS]
+            shares[kin] = donors.sizes[kin]
             for pair in haplotypes[k]:
                 pair[:] = phase_query(donors, shares, pair.sum(axis=0), self.sites, self.places)[1]
 
@@ -161,7 +164,10 @@ class ReferencePhaser:
 
         def run(k: int) -> None:
             n_own = donors.bounds[k + 1] - donors.bounds[k]
-            groups = donors.groups(self.nearest[k])[: max(_PHASING_GROUPS, n_own + 1)]
+            groups = donors.groups(self.nearest[k])
+            wanted = np.clip(_DONOR_BUDGET // max(donors.sizes[k], 1), _MIN_DONORS, _MAX_DONORS)
+            n_enough = 1 + np.searchsorted(donors.present[groups].sum(axis=1).cumsum(), wanted)
+            groups = groups[: max(n_enough, n_own + 1)]
             bits, prior = np.ascontiguousarray(donors.bits[:, groups]), donors.present[groups]
             prior[n_own:] *= _RELATIVE_WEIGHT
             for index, pair in enumerate(haplotypes[k]):

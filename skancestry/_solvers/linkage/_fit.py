@@ -16,6 +16,7 @@ from skancestry._solvers._breeding import (
 from skancestry._solvers._purebreds import purebred_members
 from skancestry._solvers.haplotypes._blocks import MAX_HAPLOTYPES
 from skancestry._solvers.haplotypes._donors import fill_missing
+from skancestry._solvers.haplotypes._sharing import extend_to_untested, resized
 from skancestry._solvers.hmm._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.linkage._evidence import Evidence
 from skancestry._solvers.linkage._held_out import N_PARTS, HeldOut, Panel
@@ -137,10 +138,15 @@ def _tune(
         truth.extend(shares)
 
     weights = np.array([learn_weights(crosses, None) for crosses in first_crosses])
+    sizes, n_donors = (np.array([*map(len, each)]) for each in (panel.members, held_out.rest))
     choices = [replace(model, weights=weights, copied_snps=None)]
     if model.copied_snps is not None:
-        sharing = learn_sharing(first_crosses[-1], n_populations)
+        sharing = learn_sharing(first_crosses[-1], held_out.lone_references(), n_populations)
+        sharing = extend_to_untested(sharing, n_donors, sizes > 1)
         blended = np.array([learn_weights(crosses, sharing) for crosses in first_crosses])
         choices.append(replace(model, weights=blended, sharing=sharing))
     model, errors = choose_model(choices, panel.windows, trials, np.array(truth), n_jobs)
-    return model if model.sharing is None else replace(model, donors=held_out.all_donors()), errors
+    if model.sharing is None:
+        return model, errors
+    sharing = resized(model.sharing, n_donors, sizes)
+    return replace(model, donors=held_out.all_donors(), sharing=sharing), errors

@@ -49,10 +49,8 @@ class HeldOut:
             count = max(len(rows) // N_PARTS, len(rows) > 1)
             held.append(np.roll(np.arange(len(rows)), -number * count)[:count])
         rows = np.concatenate([members[each] for members, each in zip(panel.members, held)])
-        others = np.setdiff1d(np.arange(len(panel.Y)), rows)
-        model = replace(
-            model, frequencies=clipped_frequencies(panel.X.take(rows=others), panel.Y[others])
-        )
+        self.others = np.setdiff1d(np.arange(len(panel.Y)), rows)
+        model = replace(model, frequencies=self._frequencies(self.others))
         self.held = [alleles[each] for alleles, each in zip(panel.haplotypes, held)]
         self.rest = [np.delete(alleles, each, 0) for alleles, each in zip(panel.haplotypes, held)]
         self.phaser = None
@@ -95,6 +93,36 @@ class HeldOut:
             parents.extend(np.resize(order, (-(-len(order) // 2), 2)))
         calls, rough, _ = self.breed([np.repeat(pair, 4) for pair in parents], rng)
         return calls, rough, np.array(parents)
+
+    def lone_references(self) -> list[Evidence]:
+        """Each reference that is its population's only one, and has it as first candidate.
+
+        They are read by a model without them, since they shape their relatives' frequencies too.
+        """
+        panel = self.panel
+        lone = np.flatnonzero([len(rows) == 1 for rows in panel.members])
+        if not len(lone):
+            return []
+        rows = np.concatenate([panel.members[k] for k in lone])
+        donors = [alleles[: 0 if k in lone else None] for k, alleles in enumerate(self.rest)]
+        frequencies = self._frequencies(np.setdiff1d(self.others, rows))
+        model = replace(self.reader.model, frequencies=frequencies, donors=Donors.pack(donors))
+        reader, X = EvidenceReader(model, panel.windows), panel.X.take(rows=rows)
+        calls, rough = np.ascontiguousarray(X.calls()), reader.rough_shares(X, self.n_jobs)
+        return run_each(
+            lambda row: reader.read(calls[row], rough[row], lone[[row]]),
+            len(rows),
+            self.n_jobs,
+        )
+
+    def _frequencies(self, rows: np.ndarray) -> np.ndarray:
+        """Those of these references. A population without any gets the mean of the others."""
+        Y = self.panel.Y[rows]
+        is_seen = Y.any(axis=0)
+        seen = clipped_frequencies(self.panel.X.take(rows=rows), Y[:, is_seen])
+        frequencies = np.tile(seen.mean(axis=0), (len(is_seen), 1))
+        frequencies[is_seen] = seen
+        return frequencies
 
     def read(self, calls: np.ndarray, rough: np.ndarray, parents: np.ndarray | None = None) -> list:
         def read_one(row: int) -> Evidence:

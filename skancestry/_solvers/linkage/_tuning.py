@@ -28,28 +28,35 @@ _ADJUSTMENTS = ((1.0, 0.5), (1.4, 0.7), (2.0, 0.5))
 _TRIAL_ITERATIONS = 1000
 
 
-def learn_sharing(crosses: list[Evidence], n_populations: int) -> np.ndarray:
-    """The proportions of `Evidence.copied`, by EM. The parents are the first two candidates."""
+def learn_sharing(
+    crosses: list[Evidence], purebreds: list[Evidence], n_populations: int
+) -> np.ndarray:
+    """The proportions of `Evidence.copied`, by EM. The parents are the leading candidates."""
     prior = 0.9 * np.eye(n_populations) + 0.1 / n_populations
-    crosses, likelihoods = [cross for cross in crosses if cross.copies is not None], []
-    for cross in crosses:
-        assert cross.copies is not None
-        scores = cross.copies[:, :, cross.copies.any(axis=(0, 1, 3))].swapaxes(0, 1)
-        scores = np.maximum(scores - scores.max(axis=3, keepdims=True), -30)
-        likelihoods.append(np.exp(scores).reshape(2, -1, len(cross.candidates)))
+    animals = [
+        (np.ix_(each.candidates[parents], each.candidates), _likelihoods(each.copies))
+        for group, parents in ((crosses, [0, 1]), (purebreds, [0, 0]))
+        for each in group
+        if each.copies is not None
+    ]
     sharing = prior
     for _ in range(_EM_STEPS):
         counts = _PRIOR_WINDOWS * prior
-        for cross, (one, other) in zip(crosses, likelihoods):
-            cells = np.ix_(cross.candidates[:2], cross.candidates)
+        for cells, (one, other) in animals:
             rows = sharing[cells].astype(np.float32)
             by_one, by_other = one @ rows.T, (other @ rows.T)[:, ::-1]
             total = (by_one * by_other).sum(axis=1, keepdims=True)
-            counts[cells] += (
-                rows * ((by_other / total).T @ one + (by_one / total).T[::-1] @ other) / 2
-            )
+            found = (by_other / total).T @ one + (by_one / total).T[::-1] @ other
+            np.add.at(counts, cells, rows * found / 2)
         sharing = counts / counts.sum(axis=1, keepdims=True)
     return sharing
+
+
+def _likelihoods(copies: np.ndarray) -> np.ndarray:
+    """By haplotype, by window of either phasing that has calls, and by candidate."""
+    scores = copies[:, :, copies.any(axis=(0, 1, 3))].swapaxes(0, 1)
+    scores = np.maximum(scores - scores.max(axis=3, keepdims=True), -30)
+    return np.exp(scores).reshape(2, -1, copies.shape[3])
 
 
 def learn_weights(crosses: list[Evidence], sharing: np.ndarray | None) -> np.ndarray:
