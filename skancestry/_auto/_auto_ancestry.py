@@ -59,6 +59,9 @@ class AutoAncestry(GeneticEstimator):
         Their mean misassigned share on the held-out crosses; NaN if there were none.
     errors_ : dict
         The same for each choice that was tried, by name.
+    n_purebreds_ : dict
+        Each population's number of purebred references. Those with fewer than two are
+        in none of the crosses.
 
     Examples
     --------
@@ -88,7 +91,7 @@ class AutoAncestry(GeneticEstimator):
     def summary(self) -> str:
         """Say in a few lines what was chosen, and the error to expect."""
         check_is_fitted(self)
-        return describe(self.estimators_, self.errors_, self.expected_error_)
+        return describe(self.estimators_, self.errors_, self.expected_error_, self.n_purebreds_)
 
     def is_unexplained(self, X: Any) -> np.ndarray:
         """Whether no mix of the references explains each sample."""
@@ -96,6 +99,7 @@ class AutoAncestry(GeneticEstimator):
 
     def _fit(self, X: Matrix, Y: np.ndarray) -> None:
         seed, members = model_seed(self.random_state), purebred_members(Y)
+        self.n_purebreds_ = dict(zip(self._fitted_classes.tolist(), map(len, members)))
         options = {**self.get_params(), "random_state": seed}
         chosen: list[Any] = [LinkageHMM(**options), DBAncestry(**options)]
         self.errors_: dict[str, float] = {}

@@ -5,14 +5,24 @@ from typing import Any
 import numpy as np
 
 from skancestry._estimators._linkage_hmm import LinkageHMM
+from skancestry._wording import some_of
 
 
-def describe(estimators: list[Any], errors: dict[str, float], expected_error: float) -> str:
+def describe(
+    estimators: list[Any],
+    errors: dict[str, float],
+    expected_error: float,
+    n_purebreds: dict[Any, int],
+) -> str:
     """One fact a line."""
     names = [type(model).__name__ for model in estimators]
     lines = [f"Chose {'the mean of ' * (len(names) > 1)}{' and '.join(names)}."]
     if isinstance(estimators[0], LinkageHMM):
         lines += _describe_linkage(estimators[0])
+        if lacking := [name for name, count in n_purebreds.items() if not count]:
+            lines.append(
+                f"No haplotypes are compared, for want of purebreds of {some_of(lacking)}."
+            )
     if len(errors) > 1:
         tried = ", ".join(f"{name} {error:.1%}" for name, error in reversed(errors.items()))
         lines.append(f"Errors of the choices: {tried}.")
@@ -23,6 +33,11 @@ def describe(estimators: list[Any], errors: dict[str, float], expected_error: fl
             f"Expect about {expected_error:.1%} of a genome to be misassigned, as in crosses "
             "bred from held-out references."
         )
+        if untested := [name for name, count in n_purebreds.items() if count < 2]:
+            lines.append(
+                f"Expect more in descendants of {some_of(untested)}: those crosses leave out any "
+                "population with fewer than two purebreds."
+            )
     return "\n".join(lines)
 
 

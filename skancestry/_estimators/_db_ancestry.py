@@ -21,6 +21,7 @@ from skancestry._solvers.pedigree._chains import AUTO_LENGTHS
 from skancestry._solvers.pedigree._fit import fit_pedigree_model
 from skancestry._solvers.pedigree._inference import Inference, PedigreeInference
 from skancestry._solvers.pedigree._posterior import PedigreePosterior
+from skancestry._wording import some_of
 
 
 class DBAncestry(GeneticEstimator):
@@ -37,8 +38,9 @@ class DBAncestry(GeneticEstimator):
 
     Haplotypes are counted in the purebred references, those with 95% or more of
     one population. Other rows inform the allele frequencies only, with a warning.
-    For a sample with few of a dense panel's SNPs they are counted anew, so the model
-    of such a panel holds the genotypes of up to 64 references a population.
+    If some population has no purebreds, all are judged by allele frequencies.
+    For a sample with few of a dense panel's SNPs, haplotypes are counted anew, so the
+    model of such a panel holds the genotypes of up to 64 references a population.
 
     Parameters
     ----------
@@ -66,8 +68,8 @@ class DBAncestry(GeneticEstimator):
     classes_ : ndarray of shape (n_populations,)
         The populations, in the order of the columns of `predict`.
     model_ : PedigreeModel
-        The haplotype counts, with the ``recombination``, ``novelty`` and ``power``
-        chosen on held-out references.
+        The haplotype counts, with the smoothing, ``resemblance``, ``power`` and
+        ``spread`` learned from held-out references.
 
     References
     ----------
@@ -146,7 +148,14 @@ class DBAncestry(GeneticEstimator):
         return found
 
     def _fit(self, X: Matrix, Y: np.ndarray) -> None:
-        if n_mixed := np.count_nonzero(~is_purebred(Y)):
+        if lacking := self._fitted_classes[Y.max(axis=0) < PUREBRED_SHARE].tolist():
+            warnings.warn(
+                f"No reference has {PUREBRED_SHARE:.0%} or more of {some_of(lacking)}, so all "
+                "populations are judged by allele frequencies, without haplotypes. Purebreds of "
+                "each would lower the error.",
+                stacklevel=4,
+            )
+        elif n_mixed := np.count_nonzero(~is_purebred(Y)):
             warnings.warn(
                 f"{n_mixed} of {len(Y)} references have less than {PUREBRED_SHARE:.0%} of any one "
                 "population. They inform the allele frequencies, but not the haplotypes.",

@@ -14,9 +14,10 @@ from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._local import ChromosomeEstimator
 from skancestry._estimators._seeds import model_seed, sample_seed
 from skancestry._kernels import Matrix, single_threaded_blas
+from skancestry._solvers._spread import widen
 from skancestry._solvers.hmm._windows import Windows
 from skancestry._solvers.linkage._fit import fit_linkage_model, make_windows
-from skancestry._solvers.linkage._lineage import Lineage, LineageSampler, widen
+from skancestry._solvers.linkage._lineage import Lineage, LineageSampler
 from skancestry._solvers.linkage._lineage_pedigree import pedigree_posterior
 from skancestry._solvers.linkage._reader import EvidenceReader
 
@@ -35,6 +36,7 @@ class LinkageHMM(ChromosomeEstimator):
     gives the realised shares of least expected error. A window's likelihood blends
     allele frequencies with the copying of reference haplotypes, by weights learned
     on crosses of held-out references. Without a map, SNPs count as unlinked.
+    If some population has no purebreds, nothing is copied.
 
     Parameters
     ----------

@@ -135,10 +135,10 @@ def test_short_chains_warn_by_sample(sparse):
 def test_crossbred_references_give_no_haplotypes(study):
     reference = study[0]
     Y = pd.get_dummies(reference.labels).to_numpy(float, copy=True)
-    Y[Y[:, 3] == 1] = [0.1, 0, 0, 0.9]
-    with pytest.warns(UserWarning, match="15 of 60 references have less than 95% of any one"):
+    Y[-5:] = [0.1, 0, 0, 0.9]
+    with pytest.warns(UserWarning, match="5 of 60 references have less than 95% of any one"):
         model = DBAncestry().fit(reference, Y)
-    assert model.model_.haplotypes.totals.max(axis=0).tolist() == [30, 30, 30, 0]
+    assert model.model_.haplotypes.totals.max(axis=0).tolist() == [30, 30, 30, 20]
     assert model.predict(reference[-1:])[0, 3] > 0.85
 
 

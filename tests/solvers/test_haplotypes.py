@@ -13,7 +13,8 @@ from skancestry._solvers.haplotypes._blocks import (
     haplotype_blocks,
 )
 from skancestry._solvers.haplotypes._model import HaplotypeModel
-from skancestry._solvers.pedigree._fit import _fit_resemblance, _tune_power, _tuning_blocks
+from skancestry._solvers.pedigree._fit import _tuning_blocks
+from skancestry._solvers.pedigree._tuning import fit_resemblance, honest_power
 
 N_SNPS = 11
 BITS = 1 << np.arange(N_SNPS)
@@ -155,14 +156,14 @@ def test_a_large_panel_is_tuned_on_four_runs_of_blocks():
 @pytest.mark.parametrize("n_repeats", [1, 4])
 def test_power_undoes_evidence_that_is_counted_several_times(n_repeats):
     honest = np.random.default_rng(0).normal([2, 0, 0], np.sqrt(2), (1, 5000, 3))
-    assert _tune_power(n_repeats * honest) == pytest.approx(1 / n_repeats, rel=0.07)
+    assert honest_power(n_repeats * honest) == pytest.approx(1 / n_repeats, rel=0.07)
 
 
 def test_resemblance_is_the_part_of_the_copies_that_come_from_a_rival():
     rng = np.random.default_rng(0)
     populations = np.repeat([0, 1], 5)
-    # In population 0 a fifth of the windows have one foreign copy of two.
-    is_foreign = rng.random((10, 1000)) < np.where(populations == 0, 0.2, 0)[:, None]
-    logs = rng.normal(4 * np.stack([~is_foreign, is_foreign], axis=-1), 2)
-    found = _fit_resemblance(np.exp(logs), populations, np.array([[0, 1], [1, 0]]))
-    np.testing.assert_allclose(found, [[0.9, 0.1], [0, 1]], atol=0.01)
+    is_foreign = rng.random((2, 10, 2000)) < np.where(populations == 0, 0.7, 0)[:, None]
+    one, other = np.exp(rng.normal(4 * np.stack([~is_foreign, is_foreign], axis=-1), 2))
+    tables = one[..., None] * other[..., None, :]
+    found = fit_resemblance(tables + tables.mT, populations, np.array([[0, 1], [1, 0]]))
+    np.testing.assert_allclose(found, [[0.3, 0.7], [0, 1]], atol=0.01)

@@ -42,6 +42,15 @@ def allele_frequencies(X: Matrix, Y: np.ndarray, *, shrinkage: bool = True) -> F
     return Frequencies(np.clip(observed, MIN_FREQUENCY, 1 - MIN_FREQUENCY, out=observed), n_alleles)
 
 
+def mean_frequencies(X: Matrix, Y: np.ndarray) -> np.ndarray:
+    """The frequencies alone. A population without references gets the mean of the others'."""
+    is_seen = Y.any(axis=0)
+    seen = allele_frequencies(X, Y[:, is_seen]).mean
+    frequencies = np.tile(seen.mean(axis=0), (Y.shape[1], 1))
+    frequencies[is_seen] = seen
+    return frequencies
+
+
 def unmixing(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What turns means weighted by Y into least-squares means, and each one's worth in samples.
 

@@ -9,12 +9,12 @@ import numpy as np
 
 
 def extend_to_untested(sharing: np.ndarray, sizes: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
-    """Set the diagonal of the populations that could spare no reference, from the others'."""
+    """Set the diagonal of the populations that could not spare their one reference."""
     own = np.diag(sharing)
     rate = np.median((own / np.maximum(1 - own, 1e-3))[is_tested] / sizes[is_tested])
     others = sharing - np.diag(own)
     odds = _normalised(others) + np.diag(rate * sizes)
-    return np.where(is_tested[:, None], sharing, _normalised(odds))
+    return np.where((is_tested | (sizes == 0))[:, None], sharing, _normalised(odds))
 
 
 def resized(sharing: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:

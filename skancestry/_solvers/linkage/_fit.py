@@ -13,7 +13,7 @@ from skancestry._solvers._breeding import (
     random_pedigrees,
     two_copies,
 )
-from skancestry._solvers._purebreds import purebred_members
+from skancestry._solvers._purebreds import has_purebreds_of_all, purebred_members
 from skancestry._solvers.haplotypes._blocks import MAX_HAPLOTYPES
 from skancestry._solvers.haplotypes._donors import fill_missing
 from skancestry._solvers.haplotypes._sharing import extend_to_untested, resized
@@ -61,7 +61,7 @@ def fit_linkage_model(
     n_bytes = 6 * X.shape[1] * sum(map(len, members))
     require_memory(n_bytes, "Phasing the references", "Use fewer SNPs, or Admixture.")
     haplotypes = [np.ascontiguousarray(two_copies(X.take(rows=rows), rng)) for rows in members]
-    if windows.is_linked:
+    if windows.is_linked and has_purebreds_of_all(Y):
         model = replace(model, copied_snps=_copied_snps(haplotypes, model.frequencies))
         haplotypes = list(map(fill_missing, haplotypes, model.frequencies))
     panel = Panel(X, Y, genetic_map, windows, members, haplotypes)
@@ -120,7 +120,7 @@ def _tune(
     for number in range(n_rounds):
         held_out = HeldOut(model, panel, number, n_jobs)
         calls, rough, parents = held_out.first_crosses(n_first // n_rounds, rng)
-        if panel.windows.is_linked and number == 0:
+        if model.copied_snps is not None and number == 0:
             copying = held_out.best_copying(calls[:6], rough, parents, rng)
             model = replace(model, **copying)
             held_out.reader.model = replace(held_out.reader.model, **copying)
@@ -145,7 +145,9 @@ def _tune(
         sharing = extend_to_untested(sharing, n_donors, sizes > 1)
         blended = np.array([learn_weights(crosses, sharing) for crosses in first_crosses])
         choices.append(replace(model, weights=blended, sharing=sharing))
-    model, errors = choose_model(choices, panel.windows, trials, np.array(truth), n_jobs)
+    model, errors = choose_model(
+        choices, panel.windows, trials, np.array(truth), sizes.min() > 1, n_jobs
+    )
     if model.sharing is None:
         return model, errors
     sharing = resized(model.sharing, n_donors, sizes)

@@ -116,13 +116,7 @@ class HeldOut:
         )
 
     def _frequencies(self, rows: np.ndarray) -> np.ndarray:
-        """Those of these references. A population without any gets the mean of the others."""
-        Y = self.panel.Y[rows]
-        is_seen = Y.any(axis=0)
-        seen = clipped_frequencies(self.panel.X.take(rows=rows), Y[:, is_seen])
-        frequencies = np.tile(seen.mean(axis=0), (len(is_seen), 1))
-        frequencies[is_seen] = seen
-        return frequencies
+        return clipped_frequencies(self.panel.X.take(rows=rows), self.panel.Y[rows])
 
     def read(self, calls: np.ndarray, rough: np.ndarray, parents: np.ndarray | None = None) -> list:
         def read_one(row: int) -> Evidence:

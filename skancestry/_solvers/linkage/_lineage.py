@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.hmm import _engine
@@ -83,14 +82,6 @@ class Lineage:
         shares = np.zeros((2, n_populations))
         shares[:, self.candidates] = [least_misassigned(copies[:, side]) for side in range(2)]
         return shares
-
-
-def widen(summary: np.ndarray, spread: float, level: float) -> np.ndarray:
-    """Add to the intervals of `summary`, (3, ...), the variance that the model leaves out."""
-    shares, low, high = summary
-    extra = ndtri((1 + level) / 2) * spread * np.sqrt(shares * (1 - shares) + 0.01)
-    low, high = shares - np.hypot(shares - low, extra), shares + np.hypot(high - shares, extra)
-    return np.clip([shares, low, high], 0, 1)
 
 
 class LineageSampler:

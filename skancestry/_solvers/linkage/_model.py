@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skancestry._kernels import Matrix, record
-from skancestry._solvers.admixture._frequencies import allele_frequencies
+from skancestry._solvers.admixture._frequencies import mean_frequencies
 from skancestry._solvers.haplotypes._donors import Donors
 from skancestry._solvers.haplotypes._model import HaplotypeModel
 
@@ -71,4 +71,4 @@ class LinkageModel:
 
 
 def clipped_frequencies(X: Matrix, Y: np.ndarray) -> np.ndarray:
-    return np.clip(allele_frequencies(X, Y).mean, _MIN_FREQUENCY, 1 - _MIN_FREQUENCY)
+    return np.clip(mean_frequencies(X, Y), _MIN_FREQUENCY, 1 - _MIN_FREQUENCY)

@@ -13,9 +13,10 @@ import numpy as np
 from skancestry._kernels import run_each
 from skancestry._solvers._error import misassigned
 from skancestry._solvers._powers import fit_powers
+from skancestry._solvers._spread import TESTED_LEVEL, least_spread
 from skancestry._solvers.hmm._windows import Windows
 from skancestry._solvers.linkage._evidence import Evidence
-from skancestry._solvers.linkage._lineage import LineageSampler, widen
+from skancestry._solvers.linkage._lineage import LineageSampler
 from skancestry._solvers.linkage._model import LinkageModel
 
 _EM_STEPS = 40
@@ -90,19 +91,27 @@ def choose_model(
     windows: Windows,
     crosses: list[Evidence],
     truth: np.ndarray,
+    are_all_tested: bool,
     n_jobs: int | None,
 ) -> tuple[LinkageModel, np.ndarray]:
-    """The choice of least error on `crosses`, adjusted and with its intervals sized; its errors."""
+    """The choice of least error on `crosses`, adjusted and with its intervals sized; its errors.
+
+    The first choice uses allele frequencies alone, and the second, if any, copying too.
+    """
     sampler = LineageSampler(windows, min(_TRIAL_ITERATIONS, 100 * truth.shape[1]))
 
     def run(model: LinkageModel) -> tuple[np.ndarray, np.ndarray, LinkageModel]:
         def infer(row: int) -> np.ndarray:
-            return sampler.sample(crosses[row], model, row).summary(0.95, truth.shape[1])
+            return sampler.sample(crosses[row], model, row).summary(TESTED_LEVEL, truth.shape[1])
 
         summary = np.stack(run_each(infer, len(crosses), n_jobs), axis=1)
         return misassigned(truth, summary[0]), summary, model
 
-    results = [min(map(run, choices), key=lambda result: result[0].mean())]
+    results = list(map(run, choices))
+    gain = results[0][0] - results[-1][0]
+    # Copying errs most on a population of one reference, which is in none of the crosses.
+    margin = 0 if are_all_tested else 2 * gain.std() / np.sqrt(len(gain))
+    results = [results[-1 if gain.mean() > margin else 0]]
     model = results[0][2]
     for factor, power in _ADJUSTMENTS:
         weights = factor * model.weights
@@ -116,8 +125,4 @@ def choose_model(
         return change.mean() + (model.sharing is None) * change.std() / np.sqrt(len(change))
 
     errors, summary, model = min(results, key=standing)
-    for spread in np.geomspace(1e-3, 0.5, 60):
-        _, low, high = widen(summary, spread, 0.95)
-        if ((low <= truth) & (truth <= high))[truth > 0.02].mean() >= 0.95:
-            break
-    return replace(model, spread=float(spread)), errors
+    return replace(model, spread=least_spread(summary, truth)), errors

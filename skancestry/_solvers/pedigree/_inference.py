@@ -8,6 +8,7 @@ import numpy as np
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import PackedMatrix, require_memory, thread_count
 from skancestry._solvers._error import least_misassigned
+from skancestry._solvers._spread import widen
 from skancestry._solvers.admixture._shares import admixture_shares, allele_counts
 from skancestry._solvers.pedigree._chains import sample_pedigrees
 from skancestry._solvers.pedigree._layout import lay_windows
@@ -116,24 +117,23 @@ class PedigreeInference:
         low, high = low - half_a_copy, high + half_a_copy * (high > 0)
         shares = np.zeros((3, len(self.names)))
         shares[:, candidates[seen]] = np.clip([estimate, low, high], 0, 1)
+        shares = widen(shares, self.model.spread, level)
         names = [self.names[k] for k in candidates]
         return Inference(shares, summarise(chains, names, level, is_older))
 
     def tables(self, calls: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sampler's tables, (b, b, n_rows, LANES), and weights of the likely candidates."""
         windows, tables = self.windows, self._likelihoods(calls, candidates)
-        # The dependence that the power corrects fades as the called SNPs thin out.
-        power = 1 / (1 + (1 / self.model.power - 1) * (calls >= 0).mean())
-        if power < 1:
-            np.log(tables, out=tables)
-            np.exp(np.multiply(tables, np.float32(power), out=tables), out=tables)
+        call_rate = (calls >= 0).mean()
+        _temper(tables, self.model.power, call_rate)
         mixing = self.model.resemblance[np.ix_(candidates, candidates)]
         mixing /= mixing.sum(axis=1, keepdims=True)
-        weights = likely_populations(tables)
         by_pair = np.ascontiguousarray(tables.reshape(len(tables), -1).T)
         by_pair = by_pair.reshape(*mixing.shape, *windows.shares.shape)
         mix_tables(by_pair, mixing, tables.reshape(by_pair.shape))
-        return by_pair, weights
+        _temper(by_pair, self.model.mixed_power, call_rate)
+        np.copyto(tables.reshape(len(tables), -1), by_pair.reshape(mixing.size, -1).T)
+        return by_pair, likely_populations(tables)
 
     def _likelihoods(self, calls: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         model, windows = self.model, self.windows.of_block
@@ -150,3 +150,11 @@ class PedigreeInference:
         if self.proposal == "similar":
             return similar_proposal(self.distances[np.ix_(candidates, candidates)])
         return weights[None]
+
+
+def _temper(tables: np.ndarray, power: float, call_rate: float) -> None:
+    """Raise to a power. The dependence that it corrects fades as the called SNPs thin out."""
+    power = 1 / (1 + (1 / power - 1) * call_rate)
+    if power < 1:
+        np.log(tables, out=tables)
+        np.exp(np.multiply(tables, np.float32(power), out=tables), out=tables)

@@ -26,14 +26,17 @@ _MAX_REMEMBERED_BLOCKS = 10_000
 class PedigreeModel(HaplotypeModel):
     """Smoothed haplotype counts, and how far to trust them.
 
-    Neighbouring blocks are not independent, so their likelihoods are raised to ``power``.
     ``resemblance[a, b]`` is the part of population a's windows that look like population b's.
+    Neighbouring blocks and windows are not independent, so likelihoods are raised to ``power``
+    before they are mixed by it, and to ``mixed_power`` after. ``spread`` widens the intervals.
     A dense panel keeps purebred ``references``, in the order of ``haplotypes.snps``, with their
     ``populations``.
     """
 
     resemblance: np.ndarray
     power: float = 1.0
+    mixed_power: float = 1.0
+    spread: float = 0.0
     references: PackedMatrix | None = None
     populations: np.ndarray | None = None
 

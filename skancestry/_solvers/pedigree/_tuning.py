@@ -1,0 +1,91 @@
+"""Learn from held-out purebreds how populations resemble each other, and what evidence is worth.
+
+A purebred's `tables`, (n_windows, r, r), are its likelihoods under each pair of its population's
+r `rivals`, of which the first is that population itself.
+"""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import logsumexp
+
+from skancestry._solvers.haplotypes._sharing import extend_to_untested
+
+_MIN_STRETCHES = 50
+_MIN_POWER = 0.1
+_ROUNDS, _SWEEPS_PER_ROUND = 12, 20
+# Windows of prior belief, nine tenths of it that a population looks like itself.
+_PRIOR_WINDOWS = 10
+_MIN_RESEMBLANCE = 0.002
+
+
+def learn_resemblance_and_powers(
+    tables: np.ndarray,
+    populations: np.ndarray,
+    rivals: np.ndarray,
+    n_counted: np.ndarray,
+    is_tested: np.ndarray,
+    stretch_starts: np.ndarray,
+) -> tuple[np.ndarray, float, float]:
+    """The resemblance, and the likelihood's powers before and after mixing by it.
+
+    Where the mixed likelihood is too sure, a window's blocks repeat each other. That exaggerates
+    the resemblance too, which is therefore learned again. `tables` is overwritten.
+    """
+
+    def learn() -> tuple[np.ndarray, float]:
+        found = fit_resemblance(tables, populations, rivals)
+        found = extend_to_untested(found, n_counted, is_tested)
+        logs = []
+        for row in np.flatnonzero(is_tested[populations]):
+            near = rivals[populations[row]]
+            mixing = found[np.ix_(near, near)]
+            mixing /= mixing.sum(axis=1, keepdims=True)
+            logs.append(np.log(tables[row] @ mixing[0] @ mixing.T))
+        return found, honest_power(np.add.reduceat(logs, stretch_starts, axis=1))
+
+    resemblance, power = learn()
+    mixed_power = 1.0
+    if power < 1:
+        tables **= power
+        resemblance, mixed_power = learn()
+    # The sampler's tables are mixed faster by a sparse matrix.
+    resemblance[(resemblance < _MIN_RESEMBLANCE) & ~np.eye(len(rivals), dtype=bool)] = 0
+    return resemblance, power, mixed_power
+
+
+def honest_power(logs: np.ndarray) -> float:
+    """The power at which stretches of chromosome tell their population from its rivals honestly."""
+    if logs[..., 0].size < _MIN_STRETCHES:
+        return 1.0
+
+    def loss(power: float) -> float:
+        return float(np.mean(logsumexp(power * logs, axis=-1) - power * logs[..., 0]))
+
+    best = minimize_scalar(loss, bounds=(_MIN_POWER, 1), method="bounded", options={"xatol": 0.01})
+    return float(best.x) if best.fun < loss(1.0) else 1.0
+
+
+def fit_resemblance(tables: np.ndarray, populations: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """Fit by EM how often a copy of a purebred's window is best explained by each rival.
+
+    Without this a small sample of a population would lose windows to its relatives, and the loss
+    would be read as an ancestor.
+    """
+    n_populations, n_rivals = rivals.shape
+    members = np.eye(n_populations)[populations].T
+    prior = 0.9 * np.eye(1, n_rivals) + 0.1 / n_rivals
+    mixing = np.tile(prior, (n_populations, 1))
+    for _ in range(_ROUNDS):
+        # Summing out the other copy is the costly part, so it serves several sweeps.
+        other = mixing.astype(np.float32)
+        single = tables.reshape(len(tables), -1, n_rivals) @ other[populations, :, None]
+        single = single.reshape(tables.shape[:3])
+        for _ in range(_SWEEPS_PER_ROUND):
+            totals = single @ mixing[populations, :, None].astype(np.float32)
+            counts = mixing * (members @ (1 / totals.mT @ single)[:, 0]) + _PRIOR_WINDOWS * prior
+            mixing = counts / counts.sum(axis=1, keepdims=True)
+        # One copy has made up for the error in both, so the truth lies halfway.
+        mixing = (mixing + other) / 2
+    resemblance = np.zeros((n_populations, n_populations))
+    np.put_along_axis(resemblance, rivals, mixing, axis=1)
+    return resemblance
