@@ -178,6 +178,9 @@ def _read_plain_columns(
         is_plain = table[name].dtype.kind in ("i" if dtype is int else "if")
         if not (is_plain and table[name].between(-_LARGEST, _LARGEST, "neither").all()):
             raise ValueError(name)
+    if separator:
+        for name in dtypes.keys() - numeric.keys():
+            table[name] = table[name].str.strip()
     if (table.iloc[:, -1] == "").any():
         raise ValueError("a short line")
     return table.astype(numeric)

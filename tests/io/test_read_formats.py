@@ -333,6 +333,14 @@ def test_a_position_with_a_point_for_thousands_is_refused(tmp_path):
         read_text(tmp_path, "SNP;chr;pos;Rex\nrs1;1;51.000;AG\n")
 
 
+@pytest.mark.parametrize("padded", [("\n", " \n"), ("\t", " \t ")])
+def test_spaces_around_the_fields_of_a_pvar(padded, tmp_path):
+    pgen = write_pgen(COHORT, tmp_path)
+    clean, pvar = read_genotypes(pgen), pgen.with_suffix(".pvar")
+    pvar.write_text(pvar.read_text().replace(*padded))
+    assert read_genotypes(pgen).variants.equals(clean.variants)
+
+
 def test_a_bim_that_r_has_quoted(tmp_path):
     def quote(line):
         return " ".join(f if at in (2, 3) else f'"{f}"' for at, f in enumerate(line.split())) + "\n"
