@@ -46,10 +46,13 @@ def apply_map(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _read(path: Path) -> pd.DataFrame:
-    """A PLINK .map, or a table whose header names a chromosome and a position."""
-    table = Table.at(path, *head(path)[0])
-    roles = find_columns(table.names, SNP_ROLES)
-    if not roles.keys() >= {"chromosome", "position"}:
+    """A PLINK .map, or a table whose header, below any title, names chromosome and position."""
+    for line, text in head(path):
+        table = Table.at(path, line, text)
+        roles = find_columns(table.names, SNP_ROLES)
+        if roles.keys() >= {"chromosome", "position"}:
+            break
+    else:
         records = read_map(path)
         return make_variants(len(records), **dict(records.items()))
     rows = list(table.rows())

@@ -156,7 +156,8 @@ def test_a_map_is_interpolated(tmp_path):
     plink = write_rows(tmp_path / "m.map", [[1, "a", 0.5, 2000], [1, "b", 1.5, 4000]])
     header = ["Chromosome", "Position(bp)", "Rate(cM/Mb)", "Map(cM)"]
     rows = [header, ["chr1", 4000, 9, 1.5], ["chr1", 2000, 9, 0.5]]
-    for genetic_map in (plink, write_rows(tmp_path / "m.txt", rows)):
+    titled = write_rows(tmp_path / "titled.txt", [["Linkage map, second edition"], [], *rows])
+    for genetic_map in (plink, write_rows(tmp_path / "m.txt", rows), titled):
         cm = read_genotypes(path, genetic_map=genetic_map).variants["cm"]
         assert_allclose(cm[[0, 1, 2, 3, 4, 149]], [0.499, 0.5, 1, 1.5, 1.501, 0.15])
 
