@@ -13,6 +13,7 @@ from common import load_task
 from sklearn.exceptions import ConvergenceWarning
 
 from skancestry import Admixture, AutoAncestry, DBAncestry
+from skancestry._solvers._folds import turns
 
 SIZES = (1, 2, 4, 8, np.inf)
 
@@ -20,9 +21,7 @@ SIZES = (1, 2, 4, 8, np.inf)
 def measure(task):
     labels = pd.Series(np.asarray(task.reference.labels))
     sizes = pd.Series(np.resize(SIZES, labels.nunique()), np.unique(labels))
-    reference = task.reference[
-        np.flatnonzero(labels.groupby(labels).cumcount() < labels.map(sizes))
-    ]
+    reference = task.reference[np.flatnonzero(turns(labels.to_numpy()) < labels.map(sizes))]
     truth = task.truth[sizes.index].to_numpy()
     for estimator in (AutoAncestry, DBAncestry, Admixture):
         found = estimator().fit(reference, reference.labels).assess(task.query)

@@ -17,7 +17,7 @@ _PHASING_RATE, _PHASING_MISCOPY = 0.1, 0.02
 _BLIND_POPULATIONS = 5
 # Animals phased against only a few others come to resemble them. A small population can afford
 # more donors: as many as keep its haplotypes times its donors within the budget.
-_MIN_DONORS, _MAX_DONORS, _DONOR_BUDGET = 49, 128, 1024
+_PHASING_DONORS, _DONOR_BUDGET = (49, 128), 1024
 _RELATIVE_WEIGHT = 0.25
 # SNPs at one place still let a donor change now and then.
 _MIN_GAP = 0.002
@@ -165,7 +165,7 @@ class ReferencePhaser:
         def run(k: int) -> None:
             n_own = donors.bounds[k + 1] - donors.bounds[k]
             groups = donors.groups(self.nearest[k])
-            wanted = np.clip(_DONOR_BUDGET // max(donors.sizes[k], 1), _MIN_DONORS, _MAX_DONORS)
+            wanted = np.clip(_DONOR_BUDGET // max(donors.sizes[k], 1), *_PHASING_DONORS)
             n_enough = 1 + np.searchsorted(donors.present[groups].sum(axis=1).cumsum(), wanted)
             groups = groups[: max(n_enough, n_own + 1)]
             bits, prior = np.ascontiguousarray(donors.bits[:, groups]), donors.present[groups]

@@ -33,9 +33,7 @@ class Evidence:
         assert self.copies is not None
         rows = sharing[np.ix_(self.candidates, self.candidates)]
         rows = np.vstack([rows, np.full(len(rows), 1 / len(rows))]).astype(np.float32)
-        return (
-            np.exp(np.maximum(self.copies - self.copies.max(axis=3, keepdims=True), -30)) @ rows.T
-        )
+        return relative_likelihoods(self.copies) @ rows.T
 
     def log_emissions(self, model: LinkageModel) -> np.ndarray:
         """The weighted blend, shaped like `pairs`."""
@@ -52,3 +50,8 @@ class Evidence:
             both = single[:, 0, :, :, None] * single[:, 1, :, None, :]
             scores += by_copying * np.log(both + both.swapaxes(2, 3)).mean(axis=0)
         return scores
+
+
+def relative_likelihoods(copies: np.ndarray) -> np.ndarray:
+    """Copying scores as likelihoods, relative to the best candidate's and never 0."""
+    return np.exp(np.maximum(copies - copies.max(axis=3, keepdims=True), -30))

@@ -15,7 +15,7 @@ from skancestry._solvers._error import misassigned
 from skancestry._solvers._powers import fit_powers
 from skancestry._solvers._spread import TESTED_LEVEL, least_spread
 from skancestry._solvers.hmm._windows import Windows
-from skancestry._solvers.linkage._evidence import Evidence
+from skancestry._solvers.linkage._evidence import Evidence, relative_likelihoods
 from skancestry._solvers.linkage._lineage import LineageSampler
 from skancestry._solvers.linkage._model import LinkageModel
 
@@ -56,8 +56,7 @@ def learn_sharing(
 def _likelihoods(copies: np.ndarray) -> np.ndarray:
     """By haplotype, by window of either phasing that has calls, and by candidate."""
     scores = copies[:, :, copies.any(axis=(0, 1, 3))].swapaxes(0, 1)
-    scores = np.maximum(scores - scores.max(axis=3, keepdims=True), -30)
-    return np.exp(scores).reshape(2, -1, copies.shape[3])
+    return relative_likelihoods(scores).reshape(2, -1, copies.shape[3])
 
 
 def learn_weights(crosses: list[Evidence], sharing: np.ndarray | None) -> np.ndarray:
