@@ -49,6 +49,10 @@ def _regression_from_version_1(node: Node) -> None:
                 node.fields[new] = node.fields.pop(old)
 
 
+def _from_version_2(node: Node) -> Node:
+    return node
+
+
 # Each sees every node of a file of its version, after that node's children.
-_MIGRATIONS: dict[int, Callable[[Node], Node]] = {1: _from_version_1}
+_MIGRATIONS: dict[int, Callable[[Node], Node]] = {1: _from_version_1, 2: _from_version_2}
 FORMAT_VERSION = len(_MIGRATIONS) + 1
