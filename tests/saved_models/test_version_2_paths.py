@@ -27,7 +27,10 @@ def test_a_model_of_version_2_errs_and_covers_as_it_did(path):
     with np.load(path.with_suffix(".npz")) as archive:
         stored = dict(archive)
     calls, truth = stored["calls"], stored["truth"]
-    query = Genotypes.from_haplotypes(calls) if calls.ndim == 3 else Genotypes(calls)
+    is_phased = calls.ndim == 3
+    query = (
+        Genotypes.from_haplotypes(calls) if is_phased else Genotypes(np.ma.masked_less(calls, 0))
+    )
     if isinstance(model, Pipeline):
         query, model = model[:-1].transform(query), model[-1]
     found = model.assess(query, outputs=())
