@@ -25,7 +25,7 @@ from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._purebreds import purebred_members
 from skancestry._solvers.phasing._blocks import is_dense
-from skancestry._solvers.tuning._linkage import MIN_SNPS_TO_TUNE
+from skancestry._solvers.linkage.tuning._fit import MIN_SNPS_TO_TUNE
 from skancestry._solvers.validation._calibration import RECENT_CROSSES, Validation
 
 

@@ -21,7 +21,7 @@ from skancestry._solvers.verdicts._claims import (
     chance_of_purity,
     inheritance_scatter,
 )
-from skancestry._solvers.verdicts._hybrids import HYBRID_CLASSES, class_probabilities
+from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
 from skancestry._wording import some_of
 
 RISK, TOLERANCE = 0.05, 0.05
@@ -180,7 +180,7 @@ class Questions:
 def _hybrid_columns(found: Assessment) -> dict[str, Any]:
     if not found.draws:
         return {}
-    chances = np.array([class_probabilities(draws, found.shares.shape[1]) for draws in found.draws])
+    chances = np.array([draws.class_probabilities() for draws in found.draws])
     return {
         "hybrid_class": np.take(HYBRID_CLASSES, chances.argmax(axis=1)),
         "hybrid_class_probability": chances.max(axis=1),

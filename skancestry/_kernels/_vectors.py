@@ -219,6 +219,28 @@ def lane_log(typing_context: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def lane_exp(typing_context: Any, vector: Any) -> Any:
+    """The exponential of numbers between -87 and 0, to about float32's precision."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def floats(value: float) -> Any:
+            return _IR_VECTOR([value] * LANES)
+
+        # exp(x) = 2**n exp(r), where n is the integer nearest to x / log 2.
+        scaled = builder.fmul(args[0], floats(1 / math.log(2)))
+        n = builder.fptosi(builder.fsub(scaled, floats(0.5)), _IR_WORDS)
+        whole = builder.fmul(builder.sitofp(n, _IR_VECTOR), floats(math.log(2)))
+        rest, series = builder.fsub(args[0], whole), floats(1 / 120)
+        for order in range(4, -1, -1):
+            product = builder.fmul(series, rest, flags=("contract",))
+            series = builder.fadd(product, floats(1 / math.factorial(order)), flags=("contract",))
+        shifted = builder.shl(n, _IR_WORDS([23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(series, _IR_WORDS), shifted), _IR_VECTOR)
+
+    return _VECTOR(_VECTOR), generate
+
+
+@intrinsic
 def swap_neighbours(typing_context: Any, vector: Any) -> Any:
     """Exchange lanes 0 and 1, 2 and 3, and so on."""
 

@@ -14,7 +14,7 @@ from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._verdicts import TOLERANCE, Questions
 from skancestry._report import _drawings
 from skancestry._report._findings import Findings
-from skancestry._solvers.decoders.trees._summary import PedigreePosterior
+from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 from skancestry._solvers.verdicts._claims import allowance
 from skancestry._solvers.verdicts._confused import confused_sets
 

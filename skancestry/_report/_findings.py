@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._solvers.decoders.trees._summary import PedigreePosterior
+from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 from skancestry.io._results import name_tracts
 
 OK = "ok"

@@ -11,7 +11,7 @@ from skancestry.plot._style import INK, NEUTRAL, axes_or_new, ink_on, plain, pop
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from skancestry._solvers.decoders.trees._summary import PedigreePosterior
+    from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 
 _GENERATIONS = ("Sample", "Parents", "Grandparents", "Great-grandparents")
 _BOX_WIDTH, _BOX_HEIGHT = 0.8, 0.84

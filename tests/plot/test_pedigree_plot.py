@@ -5,7 +5,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from skancestry import plot
-from skancestry._solvers.decoders.trees._summary import Ancestor, Pedigree, PedigreePosterior
+from skancestry._solvers.linkage.summaries._pedigrees import Ancestor, Pedigree, PedigreePosterior
 
 POSTERIOR = PedigreePosterior(
     trees={"AAAABBCD": 0.8},

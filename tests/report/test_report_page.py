@@ -12,8 +12,8 @@ from skancestry._estimators._verdicts import Questions
 from skancestry._genotypes._match_report import MatchReport
 from skancestry._report import Findings, write_report
 from skancestry._report._drawings import Ancestor, Karyotype, cohort_bars, family_tree
-from skancestry._solvers.decoders.trees._draws import AncestryDraws
-from skancestry._solvers.decoders.trees._summary import Pedigree, PedigreePosterior
+from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+from skancestry._solvers.linkage.summaries._pedigrees import Pedigree, PedigreePosterior
 
 MARKUP = "</title></style>\"'><script>window.ran = 1</script><img src=x>"
 BREEDS = [MARKUP, *(f"Breed {i}" for i in range(1, 150))]

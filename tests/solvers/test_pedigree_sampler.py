@@ -26,7 +26,7 @@ from skancestry._solvers.decoders.trees._prior import (
 )
 from skancestry._solvers.decoders.trees._sampler import NOTHING_KNOWN, Prior, run_chains
 from skancestry._solvers.decoders.trees._state import tree_states
-from skancestry._solvers.decoders.trees._summary import arrange, summarise
+from skancestry._solvers.linkage.summaries._pedigrees import arrange, summarise
 from skancestry._solvers.phasing._blocks import HaplotypeCounts
 from skancestry._solvers.scorers._block_loops import mix_tables
 from skancestry._solvers.scorers._block_windows import block_windows

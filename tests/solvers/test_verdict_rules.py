@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from skancestry._genotypes import GeneticMap
-from skancestry._solvers.decoders.trees._draws import AncestryDraws
+from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 from skancestry._solvers.verdicts._belief import Belief
 from skancestry._solvers.verdicts._claims import allowance, inheritance_scatter
 from skancestry._solvers.verdicts._confused import confused_sets

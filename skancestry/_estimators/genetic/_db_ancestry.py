@@ -17,8 +17,8 @@ from skancestry._estimators._inputs import describe_rows
 from skancestry._estimators._sklearn import Interval, StrOptions
 from skancestry._estimators.genetic._posterior import PosteriorEstimator, Reader
 from skancestry._kernels import Matrix
-from skancestry._solvers.decoders.trees._decoder import Effort
-from skancestry._solvers.decoders.trees._summary import PedigreePosterior
+from skancestry._solvers.linkage.sampler._search import Effort
+from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
 from skancestry._solvers.panel._families import Families
@@ -192,13 +192,8 @@ class DBAncestry(PosteriorEstimator):
     def _reader(self, windows: Windows) -> Reader:
         lengths = _AUTO_LENGTHS if self.n_iter == "auto" else [int(self.n_iter)]
         is_cheap = is_mostly_mapped(self.map_) and len(windows.gaps) < _FEW_WINDOWS
-        effort = Effort(
-            for_shares=[lengths[0] * 2 if is_cheap else lengths[0] // 2],
-            for_trees=lengths,
-            n_chains=self.n_chains,
-            trees_first=True,
-            n_genomes=_N_GENOMES,
-        )
+        length = lengths[0] * 2 if is_cheap else lengths[0] // 2
+        effort = Effort(lengths=(length,), n_chains=self.n_chains, n_draws=_N_GENOMES)
         return PedigreeReader(
-            self.model_, self.map_, effort, self.n_jobs, self.prior, self.proposal
+            self.model_, self.map_, lengths, effort, self.n_jobs, self.prior, self.proposal
         )

@@ -16,8 +16,8 @@ from skancestry._kernels import Matrix
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
-from skancestry._solvers.tuning._linkage import choose_window_size, fit_linkage_model, make_windows
-from skancestry._solvers.tuning._linkage_reader import LinkageReader
+from skancestry._solvers.linkage.tuning._fit import choose_window_size, fit_linkage_model, make_windows
+from skancestry._solvers.linkage._reader import LinkageReader
 
 
 class LinkageHMM(ChromosomeEstimator):

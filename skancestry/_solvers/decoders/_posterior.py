@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class Diagnosis(NamedTuple):
+    """A ``score`` above 1 if no known ancestry explains the sample, and a ``reason`` or "".
+
+    ``excess_homozygosity`` is the part that it lacks of the heterozygotes that its shares predict.
+    """
+
+    score: float
+    reason: str
+    excess_homozygosity: float
 
 
 class Posterior:
@@ -20,8 +31,12 @@ class Posterior:
     read_information = 1.0
 
     def shares(self) -> np.ndarray:
-        """Shape (n_populations,)."""
+        """Shape (n_populations,). They sum to 1 less any ancestry that the panel lacks."""
         raise NotImplementedError
+
+    def nearest_fit(self) -> np.ndarray:
+        """The shares on the simplex, with such ancestry given to its nearest populations."""
+        return self.shares()
 
     def interval(self, level: float) -> np.ndarray:
         """The model's own low and high ends, (2, n_populations), before validation widens them."""
@@ -45,6 +60,18 @@ class Posterior:
 
     def unexplained_share(self) -> float | None:
         """The share that resembles none of the references."""
+        return None
+
+    def unexplained_blend(self) -> np.ndarray | None:
+        """The blend of the populations that is nearest to that share."""
+        return None
+
+    def assignment(self) -> np.ndarray | None:
+        """If the sample is purebred, the chance that it is of each population, or last of none."""
+        return None
+
+    def diagnosis(self) -> Diagnosis | None:
+        """The flag, where it comes from the posterior."""
         return None
 
     def pedigree(self, names: Sequence[Hashable], level: float) -> Any:

@@ -31,17 +31,3 @@ class WindowScores:
         """With the likelihoods raised to a power."""
         name = "by_haplotype" if self.by_pair is None else "by_pair"
         return replace(self, **{name: power * getattr(self, name)})
-
-
-@dataclass(frozen=True)
-class UnlinkedScores:
-    """The log-likelihood of c candidates' shares q, as if the SNPs were unlinked.
-
-    It is b'q - q'Hq/2, where ``quadratic`` stacks H and b. The ``frequencies``, (c, n_rows, LANES),
-    and the likelihoods of the ``genotypes``, (3, n_rows, LANES), at some SNPs tell the parents
-    apart.
-    """
-
-    quadratic: np.ndarray
-    frequencies: np.ndarray
-    genotypes: np.ndarray

@@ -39,7 +39,7 @@ class Shortlister:
 
     def __init__(self, frequencies: np.ndarray, windows: Windows) -> None:
         self.frequencies, self.window_of = frequencies, windows.of_snps
-        self.usual_sites = _thinned(np.arange(frequencies.shape[1]), _SNPS_FOR_SHARES)
+        self.usual_sites = thinned(np.arange(frequencies.shape[1]), _SNPS_FOR_SHARES)
 
     def leading(self, sample: Sample, fewest: int, most: int) -> tuple[np.ndarray, np.ndarray]:
         """As `rank`, for the populations with any support and a few more, within these limits."""
@@ -57,7 +57,7 @@ class Shortlister:
         return self._rank(sample)[:2]
 
     def _rank(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, int]:
-        shares, sites = self.rough_shares(sample), _thinned(sample.informative, _SNPS_FOR_TRACTS)
+        shares, sites = self.rough_shares(sample), thinned(sample.informative, _SNPS_FOR_TRACTS)
         mixture = np.clip(self.mixture(shares), 0.5 / _LEVELS, 1 - 0.5 / _LEVELS)
         gains = _tract_gains(
             sample.genotype_likelihoods, self._by_snp, len(shares), mixture, sites, self.window_of
@@ -78,7 +78,7 @@ class Shortlister:
             design, centre, gram = self._usual_design
             gram = gram - design[is_lacking].T @ design[is_lacking]
         else:
-            sites = _thinned(sample.informative, _SNPS_FOR_SHARES)
+            sites = thinned(sample.informative, _SNPS_FOR_SHARES)
             design, centre, gram = self._design(sites)
         none, one, two = likelihoods.take(sites, axis=1)
         # Weighted so that one read counts as that allele, and a heterozygous call as a half.
@@ -88,7 +88,7 @@ class Shortlister:
 
     def mixture(self, shares: np.ndarray) -> np.ndarray:
         """The allele frequencies of a sample with these shares."""
-        return _mixed(self.frequencies, shares.astype(np.float32))
+        return blend_frequencies(self.frequencies, shares)
 
     def _design(self, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The standardised frequencies at these sites, their centres, and their Gram matrix."""
@@ -112,18 +112,20 @@ class Shortlister:
         return levels
 
 
-def _thinned(sites: np.ndarray, most: int) -> np.ndarray:
+def thinned(sites: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the sites, evenly spaced."""
     return sites if len(sites) <= most else sites[np.arange(most) * len(sites) // most]
 
 
 @jit(fastmath=True)
-def _mixed(frequencies: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def blend_frequencies(frequencies: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """``shares @ frequencies``, without reading the many rows whose share is 0."""
-    mixture = np.zeros(frequencies.shape[1], np.float32)
+    blend = np.zeros(frequencies.shape[1], np.float32)
     for k in range(len(shares)):
-        for snp in range(len(mixture) if shares[k] else 0):
-            mixture[snp] += shares[k] * frequencies[k, snp]
-    return mixture
+        share = np.float32(shares[k])
+        for snp in range(len(blend) if share else 0):
+            blend[snp] += share * frequencies[k, snp]
+    return blend
 
 
 @jit(fastmath=True)

@@ -58,10 +58,13 @@ class LaneLayout:
         laid[..., self.places] = values
         return laid.reshape(*values.shape[:-1], *self.shape)
 
-    def tables(self, scores: Emissions) -> Emissions:
-        """From log-likelihoods, (n_windows, c, c or more), to tables whose greatest entry is 1."""
-        laid = _lay_scores(np.ascontiguousarray(scores, np.float32), self._window_at)
-        return np.exp(laid, out=laid).reshape(-1, scores.shape[1], *self.shape)
+    def tables(self, scores: Emissions, n_columns: int) -> Emissions:
+        """From log-likelihoods to tables in which each window's greatest entry is 1.
+
+        The shapes are (n_windows, n, n_columns or more) and (n, n_columns, n_rows, LANES).
+        """
+        laid = _lay_scores(np.ascontiguousarray(scores, np.float32), n_columns, self._window_at)
+        return np.exp(laid, out=laid).reshape(-1, n_columns, *self.shape)
 
 
 def _cut_evenly(gaps: Floats) -> Floats:
@@ -80,16 +83,16 @@ def _cut_evenly(gaps: Floats) -> Floats:
 
 
 @jit(fastmath=True)
-def _lay_scores(scores: Emissions, window_at: Integers) -> Emissions:
+def _lay_scores(scores: Emissions, n_columns: int, window_at: Integers) -> Emissions:
     """`window_at`, (n_rows, LANES), is -1 where a lane has ended."""
     (_, n_states, width), n_rows = scores.shape, len(window_at)
-    laid, square = aligned_zeros(n_states * n_states * n_rows), aligned_zeros(LANES)
+    laid, square = aligned_zeros(n_states * n_columns * n_rows), aligned_zeros(LANES)
     floor = splat(np.log(EMISSION_FLOOR))
     for row in range(n_rows):
         top = splat(-1e30)
         for a in range(n_states):
-            for first in range(0, n_states, LANES):
-                count = min(n_states - first, LANES)
+            for first in range(0, n_columns, LANES):
+                count = min(n_columns - first, LANES)
                 for lane in range(LANES):
                     window = window_at[row, lane]
                     start = (window * n_states + a) * width + first
@@ -97,7 +100,7 @@ def _lay_scores(scores: Emissions, window_at: Integers) -> Emissions:
                 transpose(square, 0)
                 for b in range(count):
                     values = load(square, b)
-                    store(laid, (a * n_states + first + b) * n_rows + row, values)
+                    store(laid, (a * n_columns + first + b) * n_rows + row, values)
                     top = where_less(top, values, values, top)
         for place in range(row, len(laid), n_rows):
             values = load(laid, place) - top

@@ -25,12 +25,12 @@ _ALLELES_PER_LOGARITHM = 12
 def pair_scores(
     likelihoods: np.ndarray, frequencies: np.ndarray, candidates: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
-    """The log-likelihood of each pair of the c candidates and one more state, which is their mean.
+    """The log-likelihood of each pair of the c candidates, which are rows of `frequencies`.
 
-    Returns shape (n_windows, c + 1, width), whose last axis is padded to whole lanes.
+    Returns shape (n_windows, c, width), whose last axis is padded to whole lanes.
     """
     keep_loops_rolled()
-    n_states = len(candidates) + 1
+    n_states = len(candidates)
     n_vectors = -(-n_states // LANES)
     scores = np.zeros((len(bounds) - 1, n_states, n_vectors * LANES), np.float32)
     # Row v * LANES + t has a vector of states' frequencies at the t-th of the SNPs in hand.
@@ -46,15 +46,13 @@ def pair_scores(
         for snp in range(bounds[w], bounds[w + 1]):
             t = snp % LANES
             if t == 0:
-                total = splat(0.0)
                 for a, k in enumerate(candidates):
                     values = load_part(
                         frequencies, k * frequencies.shape[1] + snp, bounds[-1] - snp
                     )
                     store(block, a, values)
-                    total = total + values
                 for a in range(len(candidates), n_vectors * LANES):
-                    store(block, a, total / splat(len(candidates)))
+                    store(block, a, splat(0.5))
                 for v in range(n_vectors):
                     transpose(block, v * LANES)
             none, single, both = likelihoods[0, snp], likelihoods[1, snp], likelihoods[2, snp]

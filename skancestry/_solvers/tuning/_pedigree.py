@@ -7,10 +7,10 @@ import numpy as np
 
 from skancestry._kernels import PackedMatrix, concatenate, run_each
 from skancestry._solvers.decoders._posterior import Posterior
-from skancestry._solvers.decoders.trees._decoder import Effort
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import is_mostly_mapped
+from skancestry._solvers.linkage.sampler._search import Effort
 from skancestry._solvers.panel._folds import turns
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all, is_purebred
 from skancestry._solvers.phasing._blocks import count_haplotypes, haplotype_blocks, is_dense
@@ -38,7 +38,7 @@ _RIVALS = 16
 _STRETCH_CM = 24.0
 _MAX_KEPT_REFERENCES = 64
 _N_TRIAL_ROUNDS, _PHASING_FELLOWS = 3, 30
-_TRIAL_EFFORT = Effort(for_shares=[1000], for_trees=[1000], n_chains=2, trees_first=True)
+_TRIAL_EFFORT = Effort(lengths=(1000,), n_chains=2, n_draws=120)
 
 
 def fit_pedigree_model(
@@ -166,7 +166,7 @@ def _validate(
         X = with_phase(X, np.vstack([founders.Y, split.train.Y[rows]]), founders.genetic_map, rng)
         phased = replace(founders, X=X.take(rows=slice(len(founders.Y))))
     crosses = replace(split, founders=phased).crosses(kinds, rng)
-    read = PedigreeReader(model, founders.genetic_map, _TRIAL_EFFORT, n_jobs)
+    read = PedigreeReader(model, founders.genetic_map, _TRIAL_EFFORT.lengths, _TRIAL_EFFORT, n_jobs)
     X = read.scorer.windows.ordered(crosses.matrix)
 
     def summary(row: int) -> Posterior:

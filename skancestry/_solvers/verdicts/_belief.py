@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from skancestry._solvers.decoders.trees._draws import AncestryDraws
+from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 
 # Errors have longer tails than the normal, so chances use the Laplace distribution that has the
 # same 95% interval. This is its scale, in standard deviations of that normal.

@@ -1,1 +1,0 @@
-"""The populations of eight great-grandparents, sampled by Metropolis-Hastings."""

@@ -1,0 +1,82 @@
+"""What `LinkageHMM` keeps of the references."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skancestry._kernels import record
+from skancestry._solvers.phasing._donor_panel import DonorPanel
+from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
+
+# The call rates at which the likelihoods' weights are learned.
+CALL_RATES = (1 / 16, 1 / 4, 1.0)
+
+
+@record
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinkageModel:
+    """The populations' alleles, in the order of the windows, and how far to trust them.
+
+    Attributes
+    ----------
+    window_size : float
+        In cM; NaN where the SNPs count as unlinked.
+    frequencies : ndarray of shape (n_populations, n_snps)
+        The posterior means of the allele frequencies.
+    inbreeding : ndarray of shape (n_populations,)
+        The part that each population's purebreds lack of the heterozygotes that those predict.
+    redundancy : ndarray of shape (n_windows,)
+        How many other SNPs of a window repeat each one, through linkage disequilibrium.
+    weights : ndarray of shape (len(CALL_RATES), 2)
+        The powers of the frequency likelihood and of the copying likelihood, used together.
+    unlinked_weights : ndarray of shape (len(CALL_RATES),)
+        The power of the frequency likelihood, used by itself.
+    donors : DonorPanel or None
+        The references' haplotypes, unless they add nothing to the frequencies.
+    copied_snps : ndarray of bool, or None
+        The SNPs at which the donors are kept.
+    copying_rate : float
+        A haplotype's changes of donor per cM, times the number of donors.
+    recombination, pseudocount : float
+        The smoothing of the donors' haplotypes, for a sample with too few calls to phase.
+    population_confusion : ndarray of shape (n_populations, n_populations), or None
+        How often a window from the row's population is best matched by the column's donors.
+    tempering : float
+        The power of a whole genome's likelihood. It is below 1 where held-out purebreds carry long
+        stretches of other populations.
+    """
+
+    window_size: float
+    frequencies: np.ndarray
+    inbreeding: np.ndarray
+    redundancy: np.ndarray
+    weights: np.ndarray
+    unlinked_weights: np.ndarray
+    donors: DonorPanel | None = None
+    copied_snps: np.ndarray | None = None
+    copying_rate: float = 0.0
+    recombination: float = HaplotypeModel.recombination
+    pseudocount: float = HaplotypeModel.pseudocount
+    population_confusion: np.ndarray | None = None
+    tempering: float = 1.0
+    sharpening: float = 1.0
+
+    def weights_at(self, call_rate: float) -> list[float]:
+        """Fewer calls repeat each other less, so each counts for more."""
+        return [_interpolate(call_rate, each) for each in self.weights.T]
+
+    def unlinked_weight_at(self, call_rate: float) -> float:
+        return _interpolate(call_rate, self.unlinked_weights)
+
+    def tempering_at(self, call_rate: float) -> float:
+        """Fewer calls cannot see the foreign stretches of purebreds, so they need no discount."""
+        return _interpolate(call_rate, np.array([1, (1 + self.tempering) / 2, self.tempering]))
+
+
+_LOG_CALL_RATES = np.log(CALL_RATES)
+
+
+def _interpolate(call_rate: float, values: np.ndarray) -> float:
+    return float(np.interp(np.log(max(call_rate, CALL_RATES[0])), _LOG_CALL_RATES, values))

@@ -1,0 +1,234 @@
+"""Weigh one sample's evidence, and arrange it as the `Likelihood` that the sampler evaluates."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from skancestry._kernels._vectors import LANES
+from skancestry._solvers._simplex import minimize_quadratic
+from skancestry._solvers.genome._sample import Sample
+from skancestry._solvers.genome._shortlist import thinned
+from skancestry._solvers.linkage._model import LinkageModel
+from skancestry._solvers.linkage._state import DISTANCES
+from skancestry._solvers.linkage.likelihood._admixture import (
+    AdmixtureFit,
+    expand_at,
+    fit_admixture,
+    measure_heterozygosity,
+)
+from skancestry._solvers.linkage.likelihood._evaluation import Likelihood, Linked
+from skancestry._solvers.linkage.likelihood._genome import Genome
+from skancestry._solvers.linkage.likelihood._homozygosity import INHERITANCE_SD, Homozygosity
+from skancestry._solvers.linkage.likelihood._scorer import Evidence
+from skancestry._solvers.linkage.likelihood._sources import Sources
+from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
+from skancestry._solvers.scorers._frequency_loops import blend_scores, pair_scores
+
+def X(name, default): return float(os.environ.get(name, default))
+
+# So many SNPs measure the admixture model's curvature, and the heterozygosity, to a few percent.
+SUMMARY_SNPS = 4096
+# Without a map so many are scored exactly, at every step of the sampler.
+_EXACT_SNPS = 1024
+# A distance at which no shares come within so many nats of the best fit is not worth a table.
+_IMPLAUSIBLE = X("IMPL", 10.0)
+# The squared error of a sister's predicted weights, summed over the populations.
+_SISTER_ERROR = X("SERR", 0.05)
+
+
+class Weighed(NamedTuple):
+    """A sample's ``likelihood``, and what was found on the way to it.
+
+    ``shares`` are the admixture model's, of the basis. Only the first ``n_distances`` of
+    `DISTANCES` can be evaluated. ``excess_homozygosity`` is relative to ``shares``.
+    """
+
+    likelihood: Likelihood
+    shares: np.ndarray
+    n_distances: int
+    excess_homozygosity: float
+
+
+def weigh_evidence(
+    model: LinkageModel, genome: Genome, evidence: Evidence, sources: Sources, unknown_drift: float
+) -> Weighed:
+    sample, windows = evidence.sample, genome.windows
+    snp_weights = np.repeat(evidence.ld_weights, np.diff(windows.bounds))
+    sites = thinned(sample.informative, SUMMARY_SNPS)
+    start = np.append(evidence.shares, 0) / evidence.shares.sum()
+    fit = fit_admixture(sample.genotype_likelihoods, evidence.basis, snp_weights, start, sites)
+    weight = model.unlinked_weight_at(sample.information)
+    present = np.flatnonzero(fit.shares)
+    n_free = min(len(sources.candidates) - 1, 8)
+    # The information about a difference in frequency of one unit of drift.
+    spread = 2 * snp_weights.sum() * sample.information * unknown_drift
+    unlinked = genome.unlinked._replace(
+        quadratic=fit.of_blends(sources.weights, weight),
+        sisters=sources.sisters,
+        misfit=weight * spread * _SISTER_ERROR / n_free,
+        n_free=float(n_free),
+    )
+    if windows.is_linked:
+        power = model.tempering_at(sample.information)
+        # The tempering is in the admixture model's weight already.
+        unlinked = unlinked._replace(quadratic=unlinked.quadratic / power)
+        n_distances = _n_plausible_distances(unlinked)
+        linked = _window_tables(model, genome, evidence, sources, fit, DISTANCES[n_distances - 1])
+    else:
+        linked, power, n_distances = genome.linked, 1.0, len(DISTANCES)
+        sites = telling_sites(sample, evidence.basis[present])
+        weight *= float(snp_weights[sites].mean())
+        unlinked = with_exact_snps(unlinked, sample, evidence.basis, sites, sources.weights, fit, weight)
+    drifts = np.full(len(sources.weights), unknown_drift)
+    drifts[: len(sources.candidates)] = model.inbreeding[sources.candidates]
+    homozygosity, excess = _homozygosity(evidence, sources, fit.shares, sites, drifts, weight)
+    return Weighed(Likelihood(linked, unlinked, homozygosity, power), fit.shares, n_distances, excess)
+
+
+def telling_sites(sample: Sample, frequencies: np.ndarray) -> np.ndarray:
+    """The informative SNP at which these populations differ most, in each of some equal runs."""
+    called = sample.informative
+    if len(called) < 2 * _EXACT_SNPS:
+        return thinned(called, _EXACT_SNPS)
+    runs = called[: len(called) - len(called) % _EXACT_SNPS].reshape(_EXACT_SNPS, -1)
+    return runs[np.arange(len(runs)), np.ptp(frequencies, axis=0)[runs].argmax(axis=1)]
+
+
+def with_exact_snps(
+    unlinked: Unlinked,
+    sample: Sample,
+    basis: np.ndarray,
+    sites: np.ndarray,
+    weights: np.ndarray,
+    fit: AdmixtureFit,
+    power: float,
+) -> Unlinked:
+    """Add the `sites` that are scored exactly, for sources with these `weights` of the `basis`."""
+    width = len(sites) + -len(sites) % LANES
+    genotypes, frequencies = np.ones((3, width), np.float32), np.full((len(basis), width), 0.5, "f4")
+    genotypes[:, : len(sites)] = sample.genotype_likelihoods.take(sites, axis=1)
+    frequencies[:, : len(sites)] = basis.take(sites, axis=1)
+    evenly, places = np.ones(width, np.float32), np.arange(len(sites))
+    own = expand_at(genotypes, frequencies, evenly, fit.shares, places).of_blends(weights, power)
+    p = fit.shares @ frequencies
+    chances = (genotypes[0] * (1 - p) + 2 * genotypes[1] * p) * (1 - p) + genotypes[2] * p * p
+    return unlinked._replace(
+        quadratic=own if len(sites) == len(sample.informative) else unlinked.quadratic,
+        frequencies=(weights.astype(np.float32) @ frequencies).reshape(len(weights), -1, LANES),
+        genotypes=genotypes.reshape(3, -1, LANES),
+        exact_weight=power,
+        exact_top=power * np.log(chances).sum(),
+        exact_quadratic=own,
+    )
+
+
+def _drifted(sisters: np.ndarray, distance: float) -> np.ndarray:
+    """Each source at this distance, as a blend of the sources."""
+    sources = np.eye(len(sisters))
+    return sources + distance * (sources[sisters] - sources)
+
+
+def _n_plausible_distances(unlinked: Unlinked) -> int:
+    """Count the distances up to the first at which the admixture model fits far worse."""
+    for count, distance in enumerate(DISTANCES[1:], 2):
+        moved = _drifted(unlinked.sisters, distance)
+        curvature, linear = moved @ unlinked.quadratic[:-1] @ moved.T, moved @ unlinked.quadratic[-1]
+        shares = minimize_quadratic(curvature, linear)
+        if shares @ (linear - curvature @ shares / 2) < -_IMPLAUSIBLE:
+            return count
+    return len(DISTANCES)
+
+
+def _window_tables(
+    model: LinkageModel,
+    genome: Genome,
+    evidence: Evidence,
+    sources: Sources,
+    fit: AdmixtureFit,
+    far_distance: float,
+) -> Linked:
+    """The sample's blend is scored as one more source, so that it is on the same scale."""
+    n_sources = len(sources.weights)
+    scores = []
+    for distance in (0.0, far_distance):
+        weights = np.vstack([_drifted(sources.sisters, distance) @ sources.weights, fit.shares])
+        scores.append(_window_scores(model, genome, evidence, weights.astype(np.float32)))
+    near, far = genome.layout.tables(np.concatenate(scores, axis=1), n_sources + 1).reshape(
+        2, n_sources + 1, n_sources + 1, *genome.layout.shape
+    )
+    own, sister = near[0, 0], near[0, sources.sisters[0]]
+    contrast = 2 * (((own - sister) / (own + sister)) ** 2).sum(dtype=float)
+    info = evidence.sample.information
+    counted = model.weights_at(info)[0] * model.tempering_at(info) / model.unlinked_weight_at(info)
+    return genome.linked._replace(
+        mosaic_gain=X("MOSAIC", 1) * (1 - 1 / model.sharpening) * contrast,
+        bonus=X("BONUS", 0) * (1 - 1 / model.sharpening) * contrast,
+        extra=X("EXTRA", 0) * max(1 - counted, 0.0),
+        near=near, far=far, far_distance=float(far_distance), blend=near[-1, -1], sharpening=1 + X('SHARP', 1) * (model.sharpening - 1)
+    )
+
+
+def _window_scores(
+    model: LinkageModel, genome: Genome, evidence: Evidence, weights: np.ndarray
+) -> np.ndarray:
+    """The weighted log-likelihood of each window and pair of these blends of the basis."""
+    sample, haplotypes = evidence.sample, evidence.haplotypes
+    frequency_weight, copying_weight = (
+        haplotypes.quality * each for each in model.weights_at(sample.information)
+    )
+    frequency_weight += (1 - haplotypes.quality) * model.unlinked_weight_at(sample.information)
+    by_frequency = pair_scores(
+        sample.genotype_likelihoods,
+        weights @ evidence.basis,
+        np.arange(len(weights)),
+        genome.windows.bounds,
+    )
+    window_weights = frequency_weight * evidence.ld_weights
+    if haplotypes.by_copying is not None or haplotypes.by_blocks is not None:
+        matches = weights @ donor_matches(model.population_confusion, evidence.candidates)
+    if haplotypes.by_copying is not None:
+        padded = np.ones((by_frequency.shape[2], matches.shape[1]), np.float32)
+        padded[: len(weights)] = matches
+        single = haplotypes.copied @ padded.T
+        return blend_scores(by_frequency, window_weights, single, copying_weight)
+    scores = window_weights[:, None, None] * by_frequency
+    if haplotypes.by_blocks is not None:
+        by_blocks = np.log(matches @ haplotypes.by_blocks @ matches.T)
+        scores[haplotypes.block_windows, :, : len(weights)] += copying_weight * by_blocks
+    return scores
+
+
+def donor_matches(confusion: np.ndarray | None, candidates: np.ndarray) -> np.ndarray:
+    """For each row of the basis, how often each candidate's donors match its haplotypes best."""
+    assert confusion is not None
+    among = np.vstack([confusion[candidates], confusion.mean(axis=0)])[:, candidates]
+    return among.astype(np.float32)
+
+
+def _homozygosity(
+    evidence: Evidence,
+    sources: Sources,
+    shares: np.ndarray,
+    sites: np.ndarray,
+    drifts: np.ndarray,
+    weight: float,
+) -> tuple[Homozygosity, float]:
+    """The term for the sample's heterozygosity at `sites`, and its excess homozygosity."""
+    basis = evidence.basis.take(sites, axis=1)
+    genotypes = evidence.as_called.genotype_likelihoods.take(sites, axis=1)
+    observed, of_blend, variance = measure_heterozygosity(genotypes, shares.astype("f4") @ basis)
+    means = sources.weights @ basis.mean(axis=1)
+    products = sources.weights @ (basis @ basis.T / len(sites)) @ sources.weights.T
+    term = Homozygosity(
+        observed=observed,
+        variance=variance,
+        expected=means[:, None] + means - 2 * products,
+        sisters=sources.sisters,
+        drifts=drifts,
+        counted=(1 - evidence.dropout) ** 2 / (variance / max(weight, 1e-3) + INHERITANCE_SD**2),
+        dropout=evidence.dropout,
+    )
+    return term, 1 - observed / of_blend

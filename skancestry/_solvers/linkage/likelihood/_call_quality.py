@@ -1,0 +1,102 @@
+"""How well a sample was typed: its rate of wrong calls, and whether it is two animals' DNA.
+
+Both show against the allele frequencies of the sample's rough shares. The SNPs are counted in bins
+of that frequency, folded so that the rarer allele is the counted one.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skancestry._kernels import jit
+
+# The parts of the calls that may be random, and their prior. Most arrays err in under 0.5%.
+_ERROR_RATES = np.array([0.0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 0.99])
+_ERROR_CHANCES = np.array([0.3, 0.25, 0.15, 0.1, 0.08, 0.05, 0.03, 0.02, 0.01, 0.005, 0.005])
+# The bins are even in the root of the frequency, since errors show most at the rarest alleles.
+_N_BINS = 12
+# The most heterozygotes that a first cross of distant populations adds, as a part of those expected.
+_MOST_HETEROSIS = 1.0
+# The prior log odds that a sample is two animals' DNA.
+_MIXED_DNA_LOG_ODDS = np.log(1e-3)
+# The columns of the counts: the three calls, the missing ones, and the sum of the frequencies.
+_MISSING = 3
+_FREQUENCY = 4
+
+
+@jit
+def assess_calls(calls: np.ndarray, frequencies: np.ndarray) -> tuple[float, bool]:
+    """The posterior median of the part of the calls that are random, and whether DNA is mixed."""
+    counts = np.zeros((_N_BINS, 5))
+    for snp in range(len(calls)):
+        call, frequency = calls[snp], frequencies[snp]
+        if frequency > 0.5:
+            call, frequency = 2 - call, 1 - frequency
+        row = min(int(_N_BINS * np.sqrt(2 * frequency)), _N_BINS - 1)
+        counts[row, call & _MISSING] += 1
+        counts[row, _FREQUENCY] += frequency
+    for row in range(_N_BINS):
+        total = counts[row, 0] + counts[row, 1] + counts[row, 2] + counts[row, _MISSING]
+        counts[row, _FREQUENCY] = max(counts[row, _FREQUENCY], 1e-6) / max(total, 1)
+    scores = np.empty(len(_ERROR_RATES))
+    best = -np.inf
+    for i in range(len(scores)):
+        scores[i] = _one_animal(counts, _ERROR_RATES[i]) + np.log(_ERROR_CHANCES[i])
+        best = max(best, scores[i])
+    total = 0.0
+    for i in range(len(scores)):
+        total += np.exp(scores[i] - best)
+        scores[i] = total
+    median = 0
+    while scores[median] < total / 2:
+        median += 1
+    by_calls, by_gaps = _two_animals(counts)
+    by_calls -= best + np.log(total)
+    return _ERROR_RATES[median], min(by_calls, by_gaps) > 0 and by_calls + by_gaps > -_MIXED_DNA_LOG_ODDS
+
+
+@jit
+def _one_animal(counts: np.ndarray, error_rate: float) -> float:
+    """The calls' log-likelihood, at the inbreeding that gives their number of heterozygotes."""
+    expected = heterozygotes = 1e-9
+    for row in range(_N_BINS):
+        p, n_called = counts[row, _FREQUENCY], counts[row, 0] + counts[row, 1] + counts[row, 2]
+        expected += n_called * 2 * p * (1 - p) * (1 - error_rate)
+        heterozygotes += counts[row, 1] - n_called * error_rate / 3
+    kept = min(max(heterozygotes / expected, 1e-3), 1 + _MOST_HETEROSIS)
+    value = 0.0
+    for row in range(_N_BINS):
+        p = counts[row, _FREQUENCY]
+        # No excess of heterozygotes can use up more than the copies of the rarer allele.
+        single = min(kept * 2 * p * (1 - p), 2 * p - p * p / 5)
+        chances = 1 - p - single / 2, single, p - single / 2
+        for call in range(3):
+            value += counts[row, call] * np.log((1 - error_rate) * chances[call] + error_rate / 3)
+    return value
+
+
+@jit
+def _two_animals(counts: np.ndarray) -> tuple[float, float]:
+    """The log-likelihood of the calls of an even mixture, and the gain from its missing ones.
+
+    Where just one of the two animals is heterozygous, the signal lies between two genotypes'
+    clusters and is not called. So calls go missing most where heterozygotes are common.
+    """
+    by_calls = n_called = n_snps = callable = 0.0
+    for row in range(_N_BINS):
+        p = counts[row, _FREQUENCY]
+        none, single, both = (1 - p) ** 2, 2 * p * (1 - p), p * p
+        chances = none * none, single * single + 2 * none * both, both * both
+        clear = chances[0] + chances[1] + chances[2]
+        for call in range(3):
+            by_calls += counts[row, call] * np.log(0.99 * chances[call] / clear + 0.01 / 3)
+        called = counts[row, 0] + counts[row, 1] + counts[row, 2]
+        n_called, n_snps = n_called + called, n_snps + called + counts[row, _MISSING]
+        callable += (called + counts[row, _MISSING]) * clear
+    by_gaps, evenly = 0.0, min(n_called / n_snps, 0.999)
+    for row in range(_N_BINS):
+        single = 2 * counts[row, _FREQUENCY] * (1 - counts[row, _FREQUENCY])
+        chance = min(n_called / callable, 0.999) * (1 - 2 * single * (1 - single))
+        by_gaps += (counts[row, 0] + counts[row, 1] + counts[row, 2]) * np.log(chance / evenly)
+        by_gaps += counts[row, _MISSING] * np.log((1 - chance) / (1 - evenly))
+    return by_calls, by_gaps

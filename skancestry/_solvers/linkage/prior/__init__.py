@@ -1,0 +1,1 @@
+"""The prior probability of a state. `_prior` joins the parts."""

@@ -1,0 +1,1 @@
+"""Markov chain Monte Carlo over family trees and mixtures. `_search` runs it."""

@@ -1,0 +1,129 @@
+"""Sample one posterior: enumerate the simple crosses, look for other modes, and then draw."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from skancestry._solvers.linkage._state import (
+    GENERATIONS,
+    OLD_GENERATIONS,
+    mixture_state,
+    parent_shares,
+    tree_states,
+)
+from skancestry._solvers.linkage.likelihood._builder import X
+from skancestry._solvers.linkage.sampler._leaps import NO_MODES, Modes, with_trees
+from skancestry._solvers.linkage.sampler._metropolis import Target, run_chains, score_trees
+
+# First crosses are enumerated where one parent is among so many of the leading candidates.
+_N_LEADING_PARENTS = 3
+# The pilot chains start at this power of the likelihood, so that they can leave poor modes.
+_FIRST_POWER = 0.3
+# The pilot that starts from the admixture model's shares starts at about 25 generations.
+_FIRST_RATE = 7
+# Each pilot reports so many of the states that it visits.
+_PILOT_DRAWS = 12
+# A mode that lies so many nats below the best one has no chain started in it, and no leaps to it.
+_NEGLIGIBLE = 20.0
+# The part of a leap's units that go to any source, so that a mixture with one more can leap back.
+_LEAK = 0.02
+# Shares are stable once the chains' means differ by less than a draw does from them, or than this.
+_STABLE_SHARE = 0.01
+# A mixture has more states than a tree, and its chains take smaller steps.
+_SLOWER_WHEN_OLD = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How long to sample.
+
+    The chains run for each of the ``lengths`` in turn, until they agree. Between them they keep
+    ``n_draws`` states.
+    """
+
+    lengths: tuple[int, ...]
+    n_chains: int
+    n_draws: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chains:
+    """The ``draws`` of the state, of shape (n_chains, n), and how they were made."""
+
+    draws: np.ndarray
+    n_iterations: int
+    acceptance_rate: float
+
+
+def simple_crosses(target: Target) -> np.ndarray:
+    """The purebreds and the likely first crosses, scored exactly at each distance.
+
+    The result has shape (n_distances, n_crosses). The purebreds come first, in the sources' order.
+    """
+    trees = _simple_trees(len(target.prior.sources), len(target.prior.distances)).copy()
+    score_trees(target, trees.ravel())
+    return trees
+
+
+@lru_cache(maxsize=64)
+def _simple_trees(n_sources: int, n_distances: int) -> np.ndarray:
+    pairs = [(source, source) for source in range(n_sources)]
+    for first in range(min(_N_LEADING_PARENTS, n_sources)):
+        pairs += [(first, second) for second in range(first + 1, n_sources)]
+    trees = np.tile(tree_states(np.repeat(pairs, 4, axis=1)), (n_distances, 1))
+    trees["distance"] = np.arange(n_distances)[:, None]
+    return trees
+
+
+def sample_states(
+    target: Target, trees: np.ndarray, shares: np.ndarray, effort: Effort, rng: np.random.Generator
+) -> Chains:
+    """Run chains from the best of some scored `trees`, and from the admixture model's `shares`."""
+    modes, starts = _find_modes(target, trees.ravel(), shares, effort.lengths[0], max(effort.n_chains, 2), rng)
+    states, n_sources = np.resize(starts, effort.n_chains), len(shares)
+    is_old = GENERATIONS[states["rate"] * (states["is_tree"] == 0)].max() > OLD_GENERATIONS
+    n_draws = -(-effort.n_draws // effort.n_chains)
+    for length in effort.lengths:
+        length = max(length * (_SLOWER_WHEN_OLD if is_old else 1), n_draws)
+        draws, n_accepted = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
+        if _agree(draws, n_sources):
+            break
+    rate = n_accepted / (length * len(states))
+    return Chains(draws=draws, n_iterations=length, acceptance_rate=rate)
+
+
+def _find_modes(
+    target: Target, trees: np.ndarray, shares: np.ndarray, length: int, n_chains: int, rng: np.random.Generator
+) -> tuple[Modes, np.ndarray]:
+    """Anneal a few pilot chains. Returns where leaps may go, and where the chains should start."""
+    best_tree = trees[[trees["log_posterior"].argmax()]]
+    guide = target.proposal.mean(axis=0)
+    drawn = np.searchsorted(np.cumsum(guide**2), rng.random((n_chains - 1 - target.prior.has_mixtures, 8)) * (guide @ guide))
+    pilots = [best_tree, tree_states(drawn)]
+    if target.prior.has_mixtures:
+        pilots.append(mixture_state(shares, _FIRST_RATE))
+    schedule = _FIRST_POWER, int(length * X("WARM", .3)), max(int(length * X("PILOT", .3)), _PILOT_DRAWS), _PILOT_DRAWS
+    visited = run_chains(target, NO_MODES, np.concatenate(pilots), *schedule, rng)[0]
+
+    found = np.concatenate([trees, visited.ravel()])
+    least = found["log_posterior"].max() - _NEGLIGIBLE
+    found = found[found["log_posterior"] > least]
+    is_tree = found["is_tree"] == 1
+    modes = with_trees(NO_MODES, found[is_tree] if is_tree.any() else best_tree)
+    if not is_tree.all():
+        best = found[~is_tree][[found["log_posterior"][~is_tree].argmax()]]
+        centre = (1 - _LEAK) * parent_shares(best, len(shares))[0] + _LEAK * guide
+        modes = modes._replace(shares=centre, rate=best["rate"][0], distance=best["distance"][0])
+    starts = visited[:, -1].copy()
+    starts[visited["log_posterior"].max(axis=1) < least + X("KEEP", 5)] = found[found["log_posterior"].argmax()]
+    return modes, starts
+
+
+def _agree(draws: np.ndarray, n_sources: int) -> bool:
+    shares = parent_shares(draws.ravel(), n_sources).mean(axis=1).reshape(*draws.shape, -1)
+    means = shares.mean(axis=1, keepdims=True)
+    between = np.abs(means - means.mean(axis=0)).sum(axis=2).mean()
+    return between < max(np.abs(shares - means).sum(axis=2).mean(), 2 * _STABLE_SHARE)

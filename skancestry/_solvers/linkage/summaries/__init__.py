@@ -1,0 +1,1 @@
+"""What is reported of a sample, all from one set of posterior draws."""

@@ -1,0 +1,134 @@
+"""Follow a sample's chromosomes, given draws of its state."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from skancestry._kernels._vectors import LANES
+from skancestry._solvers.hmm import _engine
+from skancestry._solvers.linkage._state import GENERATIONS, UNITS
+from skancestry._solvers.linkage.likelihood._evaluation import (
+    Likelihood,
+    blended_part,
+    gather_emissions,
+)
+from skancestry._solvers.linkage.likelihood._genome import Genome
+from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+
+# The local posteriors are the mean over so many of the draws.
+_N_AVERAGED = 24
+# The ages that are tried for each parent.
+_FITTED_GENERATIONS = 2 * 1.25 ** np.arange(20)
+# A painting is adjusted for at most so many rounds, or until its shares are this near the estimate.
+_PAINTING_ROUNDS = 30
+_PAINTING_TOLERANCE = 0.005
+# No population of the estimate is ruled out of a window more firmly than this.
+_LEAST_PROBABILITY = 1e-12
+
+
+class LocalChains:
+    """The results number the populations as the `draws` do. `populations` has each source's."""
+
+    def __init__(
+        self,
+        genome: Genome,
+        likelihood: Likelihood,
+        states: np.ndarray,
+        populations: np.ndarray,
+        draws: AncestryDraws,
+        typical: int,
+    ) -> None:
+        self.genome, self.linked, self.states = genome, likelihood.linked, states
+        self.draws, self.typical = draws, typical
+        self.merging = (populations[:, None] == draws.populations).astype(np.float32)
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """The probability of each ordered pair of populations, of shape (n_windows, c, c)."""
+        n_populations = len(self.draws.populations)
+        total = np.zeros((len(self.genome.windows.gaps), n_populations, n_populations), np.float32)
+        mirrored = self.draws.are_mirrored(self.typical)
+        chosen = np.linspace(0, len(mirrored) - 1, _N_AVERAGED).astype(int)
+        labels = 2 * (self.states["key"][chosen] >> 1) + mirrored[chosen]
+        _, firsts, counts = np.unique(labels, return_index=True, return_counts=True)
+        for draw, count in zip(chosen[firsts], counts):
+            (first, second), chain = self._chain(draw)
+            pairs = _engine.forward_backward(*chain)[1]
+            pairs = np.einsum("wij,ia,jb->wab", pairs, self.merging[first], self.merging[second], optimize=True)
+            total += np.float32(count / _N_AVERAGED) * (pairs.mT if mirrored[draw] else pairs)
+        return total
+
+    def posteriors(self) -> np.ndarray:
+        """Each copy's probability of each population, of shape (2, n_windows, c)."""
+        return np.stack([self.pairs.sum(axis=2), self.pairs.sum(axis=1)])
+
+    def paths(self, estimate: np.ndarray) -> np.ndarray:
+        """Each copy's population, (2, n_windows), in a painting that has the estimated shares.
+
+        The likeliest pair in each window would lose the populations whose tracts are short or
+        unsure. So each population's odds are scaled until it covers its share of the genome.
+        """
+        kept = np.flatnonzero(estimate)
+        ordered = self.pairs[:, kept[:, None], kept] + _LEAST_PROBABILITY
+        first, second = np.triu_indices(len(kept))
+        scores = np.log(ordered[:, first, second] + (first != second) * ordered[:, second, first])
+        counts = np.eye(len(kept))[first] + np.eye(len(kept))[second]
+        shifts, steps, before = np.zeros(len(kept)), np.full(len(kept), 0.5), np.zeros(len(kept))
+        best, least = scores.argmax(axis=1), np.inf
+        for _ in range(_PAINTING_ROUNDS):
+            chosen = (scores + counts @ shifts).argmax(axis=1)
+            lacking = estimate[kept] - self.genome.windows.lengths @ counts[chosen] / 2
+            if (miss := np.abs(lacking).sum() / 2) < least:
+                best, least = chosen, miss
+            if miss < _PAINTING_TOLERANCE:
+                break
+            steps *= np.where(lacking * before < 0, 0.5, 1.1)
+            shifts, before = shifts + steps * np.sign(lacking), lacking
+        return kept[self._in_order(first[best], second[best], ordered)]
+
+    def _in_order(self, first: np.ndarray, second: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+        """Deal each window's pair to the copies: as the parents' shares say, or else as before."""
+        windows, paths = np.arange(len(first)), np.stack([first, second])
+        odds = np.log(ordered[windows, second, first] / ordered[windows, first, second])
+        starts = np.flatnonzero(np.diff(paths, prepend=-1).any(axis=0) | np.isinf(self.genome.windows.gaps))
+        for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(first)]):
+            swap = odds[start:stop].mean()
+            if np.isfinite(self.genome.windows.gaps[start]):
+                before, now = paths[:, start - 1], paths[:, start]
+                swap += 2 * (np.count_nonzero(before == now[::-1]) - np.count_nonzero(before == now))
+            if swap > 0:
+                paths[:, start:stop] = paths[::-1, start:stop].copy()
+        return paths
+
+    def generations(self) -> np.ndarray:
+        """Each parent's likeliest age, given the typical draw's shares; NaN for a purebred."""
+        best = np.full(2, np.nan)
+        if not self.linked.near.size:
+            return best
+        sources, (emissions, redraw, *shares) = self._chain(self.typical)
+        gaps = self.genome.windows.gaps
+        options = [_engine.redraw_probabilities(gaps, age) for age in _FITTED_GENERATIONS]
+        # The first parent is fitted again once the second's age is known.
+        for side in [side for side in (0, 1, 0) if len(sources[side]) > 1]:
+            scores = []
+            for redraw[side] in options:
+                scores.append(_engine.forward(emissions, redraw, *shares)[0])
+            redraw[side] = options[np.argmax(scores)]
+            best[side] = _FITTED_GENERATIONS[np.argmax(scores)]
+        return best
+
+    def _chain(self, draw: int) -> tuple[list[np.ndarray], tuple]:
+        """Each parent's sources in one draw, and the arguments of the HMM's kernels."""
+        state = self.states[draw]
+        size = int(state["size"])
+        first, second = (np.flatnonzero(units[:size]) for units in state["units"])
+        buffer = np.empty((size * size + 1) * len(self.linked.lengths) * LANES, np.float32)
+        table = gather_emissions(self.linked, state, blended_part(self.linked, state), buffer)
+        chosen = table[first[:, None], second].reshape(len(first), len(second), -1)
+        emissions = np.ascontiguousarray(np.moveaxis(chosen, 2, 0)[self.genome.layout.places])
+        redraw = _engine.redraw_probabilities(self.genome.windows.gaps, GENERATIONS[state["rate"]])
+        shares = state["units"][0, first] / UNITS, state["units"][1, second] / UNITS
+        sources = [state["populations"][first], state["populations"][second]]
+        return sources, (emissions, np.tile(redraw, (2, 1)), *shares)

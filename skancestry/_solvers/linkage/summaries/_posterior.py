@@ -1,0 +1,88 @@
+"""One sample's shares, intervals, trees and tracts, from the draws of its states."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from skancestry._solvers.decoders._posterior import Posterior
+from skancestry._solvers.linkage._state import OLD_GENERATIONS
+from skancestry._solvers.linkage.likelihood._evaluation import Likelihood
+from skancestry._solvers.linkage.likelihood._genome import Genome
+from skancestry._solvers.linkage.sampler._search import Chains
+from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+from skancestry._solvers.linkage.summaries._local import LocalChains
+from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior, summarise
+
+
+class DrawnPosterior(Posterior):
+    """The `estimate`, which has a share for each population of the `draws`, and its uncertainty."""
+
+    def __init__(self, draws: AncestryDraws, estimate: np.ndarray, n_populations: int) -> None:
+        self._draws, self.estimate, self.n_populations = draws, estimate, n_populations
+
+    def shares(self) -> np.ndarray:
+        return self.widen(self.estimate)[:-1]
+
+    def interval(self, level: float) -> np.ndarray:
+        ordered = np.sort(self._draws.shares, axis=0)
+        tail = int((1 - level) / 2 * len(ordered))
+        ends = np.minimum(ordered[tail], self.estimate), np.maximum(ordered[-1 - tail], self.estimate)
+        return self.widen(np.clip(ends, 0, 1))[:, :-1]
+
+    def expected_error(self) -> float:
+        return float(np.abs(self._draws.shares - self.estimate).sum(axis=1).mean() / 2)
+
+    def old_mixture_probability(self) -> float:
+        return float(np.mean(self._draws.generations > OLD_GENERATIONS))
+
+    def draws(self) -> AncestryDraws:
+        return self._draws
+
+    def widen(self, values: np.ndarray) -> np.ndarray:
+        """From the draws' populations, on the last axis, to the panel's and then the unknown one."""
+        wide = np.zeros((*values.shape[:-1], self.n_populations + 1))
+        wide[..., self._draws.populations] = values
+        return wide
+
+
+class SampledPosterior(DrawnPosterior):
+    """Also keeps the chains and the likelihood, from which trees and tracts follow.
+
+    `populations` has the panel's number for each source, or `UNKNOWN`.
+    """
+
+    def __init__(
+        self,
+        draws: AncestryDraws,
+        estimate: np.ndarray,
+        n_populations: int,
+        *,
+        genome: Genome,
+        likelihood: Likelihood,
+        chains: Chains,
+        populations: np.ndarray,
+    ) -> None:
+        super().__init__(draws, estimate, n_populations)
+        self.genome, self.likelihood = genome, likelihood
+        self.chains, self.populations = chains, populations
+
+    def summary(self) -> DrawnPosterior:
+        return DrawnPosterior(self._draws, self.estimate, self.n_populations)
+
+    def pedigree(self, names: Sequence[Hashable], level: float) -> PedigreePosterior:
+        return summarise(self.chains, self._draws, self.populations, names, level)
+
+    def local(self) -> np.ndarray:
+        return self.widen(self.along.posteriors())[..., :-1].astype(np.float32)
+
+    def paths(self) -> np.ndarray:
+        return self._draws.populations[self.along.paths(self.estimate)]
+
+    @cached_property
+    def along(self) -> LocalChains:
+        """The sample's chromosomes under the drawn states."""
+        states, typical = self.chains.draws.ravel(), self._draws.typical(self.estimate)
+        return LocalChains(self.genome, self.likelihood, states, self.populations, self._draws, typical)

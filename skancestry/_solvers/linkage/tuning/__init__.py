@@ -1,0 +1,1 @@
+"""Fit the linkage model, and tune and validate it on held-out references. See `_fit`."""

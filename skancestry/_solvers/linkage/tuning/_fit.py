@@ -1,0 +1,173 @@
+"""Fit the linkage model: phase the references, then tune on crosses of held-out ones."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from skancestry._genotypes import GeneticMap
+from skancestry._kernels import Matrix
+from skancestry._solvers.genome._panel import Panel
+from skancestry._solvers.genome._sample import Sample
+from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
+from skancestry._solvers.linkage._model import CALL_RATES, LinkageModel
+from skancestry._solvers.linkage.tuning._confusion import confusion_of, learn_affinities
+from skancestry._solvers.linkage.tuning._first_crosses import FirstCross, score_first_crosses
+from skancestry._solvers.linkage.tuning._trial import (
+    LinkageTrial,
+    donor_rows,
+    effective_donors,
+    inbreeding,
+)
+from skancestry._solvers.linkage.tuning._validation import validate
+from skancestry._solvers.linkage.tuning._weights import learn_weights
+from skancestry._solvers.panel._purebreds import has_purebreds_of_all
+from skancestry._solvers.phasing._phaser import phase_references
+from skancestry._solvers.validation._calibration import UNTESTED_SD, Validation
+from skancestry._solvers.validation._splits import N_FOLDS, hold_out
+
+# With fewer SNPs, held-out crosses are too noisy to learn anything from.
+MIN_SNPS_TO_TUNE = 50
+# A genome gets about this many windows, which is 3 cM each in a mammal.
+_N_WINDOWS = 800
+# A very long map gets longer windows, so as to have no more than this.
+_MAX_WINDOWS = 4000
+# So many references measure linkage disequilibrium well enough.
+_MAX_LD_SAMPLES = 200
+# Beyond this, more SNPs hardly sharpen the haplotypes of a mammal's breeds.
+_MAX_COPIED_SNPS = 40_000
+# The fewest first crosses that are bred. Every population is a parent of some.
+_MIN_FIRST_CROSSES = 40
+# So many of them are enough for the two weights.
+_N_WEIGHED = 60
+# So many are scored again at each lower call rate.
+_N_THINNED = 16
+# So many choose the rate of copying, which each of their thousands of windows shows.
+_N_FOR_COPYING = 4
+# Copying triples the time, and is dropped unless it lowers the log loss by this part.
+_MIN_COPYING_GAIN = float(__import__("os").environ.get("GAIN", 0.05))
+# A small panel has each of its quarters held out in turn. A large one has so many calls' worth.
+_SPLIT_BUDGET = 10_000_000
+# What tuning finds on most panels, for those that cannot hold any reference out.
+_UNTUNED_WEIGHT = 0.7
+
+
+def make_windows(genetic_map: GeneticMap, size: float) -> Windows:
+    """The windows of a model whose ``window_size`` is `size`."""
+    return Windows.of(genetic_map, size, _N_WINDOWS)
+
+
+def fit_linkage_model(
+    panel: Panel, window_size: float, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[LinkageModel, Validation]:
+    sampled = np.sort(rng.permutation(len(panel.Y))[:_MAX_LD_SAMPLES])
+    X, Y, windows = panel.X, panel.Y, panel.windows
+    model = LinkageModel(
+        window_size=window_size,
+        frequencies=panel.frequencies,
+        inbreeding=inbreeding(panel),
+        redundancy=_redundancy(X.take(rows=sampled), Y[sampled], panel.frequencies, windows),
+        weights=np.tile([_UNTUNED_WEIGHT, 0.0], (len(CALL_RATES), 1)),
+        unlinked_weights=np.full(len(CALL_RATES), _UNTUNED_WEIGHT),
+    )
+    n_splits = int(np.clip(_SPLIT_BUDGET // (X.shape[0] * X.shape[1]), 1, N_FOLDS))
+    if X.shape[1] < MIN_SNPS_TO_TUNE or not (splits := hold_out(panel, rng, n_splits)):
+        return model, Validation.untested(UNTESTED_SD)
+    if windows.is_linked and has_purebreds_of_all(Y):
+        model = replace(model, copied_snps=_copied_snps(panel.frequencies))
+    trials = [LinkageTrial(model, split, rng, n_jobs) for split in splits]
+    learned, affinities = _tune(trials, rng)
+    model, validation = replace(model, **learned), validate(trials, n_jobs)
+    if affinities is None:
+        return replace(model, copied_snps=None), validation
+    sites, last = np.flatnonzero(np.asarray(model.copied_snps)), trials[-1]
+    earlier = last.donors, last.split.train_rows[last.donor_rows]
+    donors = phase_references(panel, sites, rng, n_jobs, donor_rows(panel), earlier)
+    donors = donors.dealt(windows.places[sites], rng)
+    confusion = confusion_of(affinities, effective_donors(panel))
+    return replace(model, donors=donors, population_confusion=confusion), validation
+
+
+def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, np.ndarray | None]:
+    """The model's fields that first crosses teach, and the affinities unless copying is dropped.
+
+    The trials then use them too.
+    """
+    last = trials[-1]
+    count = max(_MIN_FIRST_CROSSES, len(last.model.frequencies)) // len(trials)
+    bred = [trial.first_crosses(count) for trial in trials]
+    learned, affinities, confusion = {}, None, None
+    if last.model.donors:
+        learned = last.best_copying(bred[-1][0][:_N_FOR_COPYING], bred[-1][1])
+
+    def scored(call_rate: float, most: int | None) -> list[FirstCross]:
+        found = []
+        for trial, (samples, parents) in zip(trials, bred):
+            trial.use(**learned)
+            thinned = [_thinned(sample, call_rate, rng) for sample in samples[:most]]
+            found.extend(score_first_crosses(trial.scorer, thinned, parents, trial.n_jobs))
+        return found
+
+    crosses = scored(1.0, None)
+    by_frequency = best = learn_weights(crosses[:_N_WEIGHED], None)
+    if last.model.donors:
+        sizes = effective_donors(last.split.train)
+        affinities = learn_affinities(crosses + last.singletons(), sizes)
+        confusion = confusion_of(affinities, sizes)
+        best = learn_weights(crosses[:_N_WEIGHED], confusion)
+        if best.loss > (1 - _MIN_COPYING_GAIN) * by_frequency.loss:
+            best, affinities, confusion, learned = by_frequency, None, None, {"donors": None}
+    fewer = [scored(call_rate, _N_THINNED // len(trials)) for call_rate in CALL_RATES[:-1]]
+    weights = np.array([*(learn_weights(each, confusion).weights for each in fewer), best.weights])
+    unlinked = [*(learn_weights(each, None) for each in fewer), by_frequency]
+    learned |= {
+        "weights": weights,
+        "tempering": best.tempering,
+        "sharpening": best.sharpening,
+        "unlinked_weights": np.array([each.weights[0] * each.tempering for each in unlinked]),
+        "population_confusion": confusion,
+    }
+    for trial in trials:
+        trial.use(**learned)
+    return learned, affinities
+
+
+def _thinned(sample: Sample, call_rate: float, rng: np.random.Generator) -> Sample:
+    is_kept = rng.random(len(sample.calls), np.float32) < call_rate
+    return Sample(np.where(is_kept, sample.calls, np.int8(-1)))
+
+
+def choose_window_size(genetic_map: GeneticMap, n_snps: int) -> float:
+    """Up to 3 cM, or more on a very long map. NaN for no map, or for one in thousands of pieces."""
+    length = map_length(genetic_map)
+    if not is_mostly_mapped(genetic_map) or len(genetic_map.names) > _MAX_WINDOWS / 2:
+        return np.nan
+    n_windows = min(_N_WINDOWS, n_snps / 20)
+    return max(min(length / n_windows, 3.0), 2 * length / _MAX_WINDOWS, 0.5)
+
+
+def _redundancy(X: Matrix, Y: np.ndarray, frequencies: np.ndarray, windows: Windows) -> np.ndarray:
+    """Each window's mean, over SNPs, of the squared correlations with the others, beyond chance."""
+    redundancy, shares = np.zeros(len(windows.gaps)), Y.astype(np.float32)
+    scaled = X.to_array(np.float32) - 2 * shares @ frequencies
+    scaled[np.isnan(scaled)] = 0
+    # A SNP that hardly varies carries no evidence, so it counts for little.
+    scaled /= np.sqrt(np.einsum("ij,ij->j", scaled, scaled) + 1)
+    for w, residuals in enumerate(np.split(scaled, windows.bounds[1:-1], axis=1)):
+        n_samples, n_snps = residuals.shape
+        if n_snps > 1:
+            gram = residuals.T @ residuals if n_snps < n_samples else residuals @ residuals.T
+            sizes = (residuals**2).sum(axis=0)
+            chance = (sizes.sum() ** 2 - sizes @ sizes) / n_samples
+            redundancy[w] = ((gram**2).sum() - sizes @ sizes - chance) / (sizes @ sizes + 1e-6)
+    return np.maximum(redundancy, 0)
+
+
+def _copied_snps(frequencies: np.ndarray) -> np.ndarray:
+    """A mask of the most variable SNP of each short stretch."""
+    n_snps, variance = frequencies.shape[1], (frequencies * (1 - frequencies)).mean(axis=0)
+    cells = np.arange(n_snps) * min(n_snps, _MAX_COPIED_SNPS) // n_snps
+    mask = np.zeros(n_snps, bool)
+    mask[np.lexsort((-variance, cells))[np.diff(cells, prepend=-1) > 0]] = True
+    return mask
