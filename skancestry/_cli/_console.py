@@ -1,9 +1,11 @@
 """Summaries on standard output; warnings and progress on standard error."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
@@ -15,16 +17,25 @@ def one_line(text: object) -> str:
     return re.sub(r"\s*[\x00-\x1f\x7f-\x9f]+\s*", " ", str(text)).strip()
 
 
+def _echo(line: str, stream: TextIO) -> None:
+    """If the reader has gone, as ``head`` does, the command goes on and writes its files."""
+    try:
+        click.echo(line, file=stream)
+    except BrokenPipeError:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
 def say(text: object = "") -> None:
     # sys.stdout is looked up here, since a progress bar puts its own in place.
-    click.echo(one_line(text), file=sys.stdout)
+    _echo(one_line(text), sys.stdout)
 
 
 def warn(text: str) -> None:
     """Show a warning once, however many blocks raise it."""
     if (line := one_line(text)) not in warnings_so_far():
         warnings_so_far().append(line)
-        click.echo(f"Warning: {line}", file=sys.stderr)
+        _echo(f"Warning: {line}", sys.stderr)
 
 
 def warnings_so_far() -> list[str]:
@@ -37,7 +48,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]], align: st
     widths = [max(map(len, column)) for column in zip(*cells)]
     for row in cells:
         padded = (f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths))
-        click.echo("  " + "  ".join(padded).rstrip(), file=sys.stdout)
+        _echo("  " + "  ".join(padded).rstrip(), sys.stdout)
 
 
 @contextmanager

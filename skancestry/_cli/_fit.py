@@ -55,8 +55,9 @@ def fit(scheduler: str | None, **options: Any) -> None:
     """Learn the populations from the labelled samples in REFERENCE, and save a model.
 
     REFERENCE is a PLINK .bed, .pgen, .ped, .tped or .raw file, VCF, BCF, EIGENSTRAT, an Illumina
-    Final Report, an Axiom export, a HapMap, STRUCTURE or DArT file, or a table of dosages or
-    allele pairs. Several files, of other chromosomes or other samples, make one panel.
+    Final Report, an Axiom export, a HapMap, DArT, GENEPOP, STRUCTURE, GenAlEx, rubias, GT-seq or
+    vcftools .012 file, or a table of dosages or alleles. Several files, of other chromosomes or
+    other samples, make one panel.
 
     Admixture also learns from genotype likelihoods, or from a table of allele frequencies, for
     which it is the default.

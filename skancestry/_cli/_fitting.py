@@ -63,6 +63,12 @@ class Fitting:
             raise ValueError(f"--joint is a mode of Admixture, and not of {describe(estimator)}.")
         if self.queries and not self.joint:
             raise ValueError("--query goes with --joint. To apply a model, use predict.")
+        is_uncalibrated = getattr(estimator, "calibration", True) is None
+        if self.frequencies and is_uncalibrated and not estimator._keeps_populations:
+            raise ValueError(
+                f"{describe(estimator)} keeps no frequencies. Leave out --frequencies, or fit with "
+                "its calibration on."
+            )
         outputs = [path for path in (self.model, self.joint, self.frequencies) if path]
         others = [self.labels, self.groups, self.sizes, *self.genetic_map]
         check_outputs(outputs, [*self.references, *self.queries], others)

@@ -116,7 +116,9 @@ class Prediction:
     def _read_queries(self, model: Any) -> list[Query]:
         """All of them first, so that a bad file stops the run before the long work."""
         options = {"likelihoods": False if self.calls else None, "fasta": self.fasta}
-        queries = read_queries(self.queries, model, self.autosomes, **options)
+        queries = read_queries(
+            self.queries, model, self.autosomes, whole=bool(self.local), **options
+        )
         n_samples = sum(len(query.samples) for query in queries)
         if self.report and n_samples > MAX_SAMPLES:
             raise ValueError(

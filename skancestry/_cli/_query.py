@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from skancestry._cli._console import progress, say, warn
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import AncestryEstimator
+from skancestry._estimators._column_names import names_alleles
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._arrays import check_matrix
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
@@ -23,9 +25,11 @@ from skancestry._kernels import Matrix, spans
 from skancestry._report import Findings
 from skancestry._wording import counted, some_of
 from skancestry.io._read import finish, name_files, read_data_sets
+from skancestry.io._sites import model_variants
 
-# A small file is one block, and is cut finer so that the progress bar moves.
+# A file of up to this many samples would be one block, and its progress bar would not move.
 _SMALL_FILE = 1024
+# So it is cut into blocks of this many.
 _SMALL_BLOCK = 64
 
 
@@ -65,8 +69,12 @@ class Query:
                 complete = model[:-1].transform(Genotypes(calls, variants=genotypes.variants))
                 n_matched = max(1, check_matrix(complete).call_counts()[0])
                 aligned = model[:-1].transform(aligned)
+            matrix, fitted = check_matrix(aligned), steps[0]._fitted_variants()
+            if not names_alleles(fitted) and isinstance(steps[-1], AncestryEstimator):
+                _check_unnamed_alleles(
+                    file, Genotypes(matrix, samples=genotypes.samples), steps[-1]
+                )
         contigs = getattr(genotypes.variants, "attrs", {}).get("contigs", "")
-        matrix = check_matrix(aligned)
         return cls(file, genotypes.samples, matrix, matching, n_matched, contigs, genotypes)
 
     def findings(
@@ -75,7 +83,10 @@ class Query:
         """Each block is read once, and assessed where it is read: here, or on the cluster."""
         n, start = len(self.samples), 0
         is_cut = n <= _SMALL_FILE and not getattr(self.matrix, "is_distributed", False)
-        assess = partial(_screen_and_assess, estimator, level, outputs)
+        # The alleles were matched by name, or else `match` has checked them on the whole file.
+        unguarded = copy(estimator)
+        unguarded.allele_coding_ = None
+        assess = partial(_screen_and_assess, unguarded, level, outputs)
         with _naming(self.file):
             for rows in spans(n, _SMALL_BLOCK if is_cut else n):
                 part = self.matrix.take(rows=rows) if is_cut else self.matrix
@@ -106,7 +117,7 @@ def read_queries(
 
     ``options`` are the readers'.
     """
-    variants = getattr(model[0] if isinstance(model, Pipeline) else model, "variants_", None)
+    variants = model_variants(model)
     chromosomes = (
         set() if variants is None else set(variants["chromosome"].unique()) - {NO_CHROMOSOME}
     )
@@ -135,6 +146,23 @@ def _naming(file: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from error
+
+
+def _check_unnamed_alleles(file: str, matched: Genotypes, estimator: AncestryEstimator) -> None:
+    """Refuse a file that counts other alleles than the references did.
+
+    That shows in most of its samples. A few that look so are failed wells, and stop nothing.
+    """
+    if (coding := estimator.allele_coding_) is None:
+        return
+    is_odd = np.concatenate(list(coding.read(matched.matrix).map_rows(coding.contradicts)))
+    if is_odd.any() and 2 * is_odd.sum() < len(is_odd):
+        warn(
+            f"{file}: some samples carry too many alleles that are rare in every population, as "
+            f"a failed well or another coding does: {some_of(matched.samples[is_odd].tolist())}."
+        )
+        matched = matched[~is_odd]
+    estimator._check_allele_coding(matched, matched.matrix)
 
 
 def _screen_and_assess(

@@ -23,6 +23,7 @@ from skancestry._estimators._assessment import (
 from skancestry._estimators._empty_columns import check_empty_columns
 from skancestry._estimators._inputs import GenotypeConsumer, describe_rows
 from skancestry._estimators._likelihood_input import refuse_likelihoods, usable_references
+from skancestry._estimators._mirrored_snps import mirrored_snps, without_snps
 from skancestry._estimators._reselection import (
     SelectionFold,
     groups_before_selection,
@@ -87,7 +88,10 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         matrix = self._start_fit(X)
         Y, labelled = self._fit_labels(X, matrix, y)
         groups = groups_before_selection(X, Y, labelled, in_order_of(X, groups, "groups"))
-        self._fit_panel(matrix, Y, labelled, groups)
+        if self._drops_mislabelled and not isinstance(groups, Families):
+            known = np.where(labelled[:, None], Y, 0)
+            self.ignored_snps_ = mirrored_snps(matrix, known, self._fitted_classes, self.variants_)
+        self._fit_panel(without_snps(matrix, self.ignored_snps_), Y, labelled, groups)
         self._cross_fit(X, Y, labelled, groups)
         self.min_calls_ = min_calls(matrix.shape[1])
         return self
@@ -245,6 +249,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         matrix = self._fit_input(X)
+        self.ignored_snps_: np.ndarray = np.empty(0, int)
         if isinstance(matrix, LazyMatrix) and (matrix.is_worth_loading or not self._streams):
             matrix = matrix.load()
         return matrix
@@ -332,7 +337,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         matrix = super()._query_input(X)
         if not self._takes_likelihoods:
             refuse_likelihoods(matrix, self)
-        return matrix
+        return without_snps(matrix, self.ignored_snps_)
 
     def _check_allele_coding(self, X: Any, matrix: Matrix) -> None:
         if (coding := self.allele_coding_) is None or not matrix.shape[0]:

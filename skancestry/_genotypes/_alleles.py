@@ -14,12 +14,16 @@ from skancestry._genotypes._variants import NO_ALLELE, allele_pairs
 SAME, SWAPPED, CONFLICT = 0, 1, -1
 
 COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A", NO_ALLELE: NO_ALLELE}
+# Most programs that number the bases do so in the order of the alphabet.
+LETTER_OF_DIGIT = dict(zip("1234", "ACGT"))
+_LETTERS = "letters"
+_DIGITS = "1/2/3/4 codes"
 _UNNAMED = "dosages of unnamed alleles"
 _CODINGS = {
-    **dict.fromkeys("CGT", "letters"),
+    **dict.fromkeys("CGT", _LETTERS),
     "B": "A/B codes",
     **dict.fromkeys("12", "1/2 codes"),
-    **dict.fromkeys("34", "1/2/3/4 codes"),
+    **dict.fromkeys("34", _DIGITS),
 }
 
 Pair = tuple[str, str]
@@ -48,7 +52,10 @@ class AlleleRelations:
 
 
 class AlleleComparison:
-    """Compare the alleles of two variant tables, which must use one coding."""
+    """Compare the alleles of two variant tables, which must use one coding.
+
+    Bases that are numbered 1 to 4 also match letters. ``has_digits`` says that a table has them.
+    """
 
     def __init__(self, reference: pd.DataFrame, query: pd.DataFrame) -> None:
         self._reference_codes, self._reference_pairs = allele_pairs(reference)
@@ -57,7 +64,11 @@ class AlleleComparison:
             query = _as_codes(query)
         self._query_codes, self._query_pairs = allele_pairs(query)
         query_coding = _coding(self._query_codes, self._query_pairs)
-        if query_coding != self._coding:
+        self.has_digits = _DIGITS in (self._coding, query_coding)
+        if {self._coding, query_coding} == {_LETTERS, _DIGITS}:
+            self._reference_pairs = _as_letters(self._reference_pairs)
+            self._query_pairs, self._coding = _as_letters(self._query_pairs), _LETTERS
+        elif query_coding != self._coding:
             raise ValueError(
                 f"The model's genotypes are {self._coding} and the query's are "
                 f"{query_coding}, which cannot be matched. Export both with the same "
@@ -87,11 +98,22 @@ class AlleleComparison:
         if not any(model) or not any(query):
             return CONFLICT, CONFLICT, len(alleles), False, True
         flipped, palindromic = CONFLICT, False
-        if self._coding == "letters" and COMPLEMENT.keys() >= set(alleles):
+        if self._coding == _LETTERS and COMPLEMENT.keys() >= set(alleles):
             flipped = _order(model, (COMPLEMENT[query[0]], COMPLEMENT[query[1]]))
             # Two files that show one allele each may hide such a SNP between them.
             palindromic = set(alleles) in ({"A", "T"}, {"C", "G"})
         return _order(model, query), flipped, len(alleles), palindromic, False
+
+
+def respelling(variants: pd.DataFrame) -> dict[str, str]:
+    """What turns bases, as letters or as digits, into this table's way of writing them."""
+    codes, pairs = allele_pairs(variants)
+    by_coding = {_LETTERS: LETTER_OF_DIGIT, _DIGITS: {b: a for a, b in LETTER_OF_DIGIT.items()}}
+    return by_coding.get(_coding(codes, pairs), {})
+
+
+def _as_letters(pairs: list[Pair]) -> list[Pair]:
+    return [(LETTER_OF_DIGIT.get(a, a), LETTER_OF_DIGIT.get(b, b)) for a, b in pairs]
 
 
 def _as_codes(variants: pd.DataFrame) -> pd.DataFrame:
@@ -121,5 +143,5 @@ def _coding(codes: NDArray[np.intp], pairs: list[Pair]) -> str:
             counts[_CODINGS.get(allele, "")] += count
     if not counts:
         return _UNNAMED
-    coding = max(["letters", "A/B codes", "1/2 codes"], key=counts.__getitem__)
-    return "1/2/3/4 codes" if counts["1/2/3/4 codes"] > counts[coding] / 4 else coding
+    coding = max([_LETTERS, "A/B codes", "1/2 codes"], key=counts.__getitem__)
+    return _DIGITS if counts[_DIGITS] > counts[coding] / 4 else coding

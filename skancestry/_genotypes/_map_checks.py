@@ -13,13 +13,15 @@ import pandas as pd
 BASES_PER_CM = 1e6
 
 _UNKNOWN_CM = (0, -1, -9)
-# In cM a Mb. Conifers have about 0.07, and yeast 350.
-_LOWEST_RATE, _HIGHEST_RATE = 0.05, 500
-# Well under the shortest chromosomes that are studied alone.
+# The lowest rate of recombination, in cM a Mb. Conifers have about 0.07.
+_LOWEST_RATE = 0.05
+# The highest rate. Yeast has about 350.
+_HIGHEST_RATE = 500
+# A map is at least this long, in cM or Mb. Even one chromosome that is studied alone is longer.
 SHORTEST_GENOME = 8
-# No chromosome is as short in cM, or as long in Morgans.
+# No chromosome is shorter than 5 cM or longer than 5 Morgans, so this number tells the units apart.
 _MOST_MORGANS = 5
-# A few SNPs may well lie together.
+# A few SNPs may well lie together, so places are judged only from this many gaps between them.
 _FEWEST_GAPS = 20
 # People who number SNPs do so in steps of up to this many base pairs.
 _LONGEST_MADE_UP_STEP = 1000
@@ -27,8 +29,10 @@ _LONGEST_MADE_UP_STEP = 1000
 _SHORTEST_MEAN_GAP = 5 / BASES_PER_CM
 # Real SNPs are often neighbours in sequence data, but no longer gap is ever common.
 _SHORTEST_MADE_UP_STEP = 10
-# A few files that were joined restart fewer times, and shuffled SNPs make shorter runs.
-_FEWEST_RUNS = _SHORTEST_RUN = 5
+# The positions of a few files that were joined restart fewer times than this.
+_FEWEST_RUNS = 5
+# SNPs in a shuffled order make shorter rising runs than this.
+_SHORTEST_RUN = 5
 
 
 def centimorgans(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray) -> np.ndarray:
@@ -54,6 +58,21 @@ def centimorgans(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray)
         bases, distances = np.r_[0, positions[points]], np.r_[cm[points].min(initial=0), cm[points]]
         cm[gaps] = interpolate(positions[gaps], bases, distances)
     return cm
+
+
+def count_false_steps(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray) -> int:
+    """How often the cM fall as the base pairs rise, or 0 if that is rare.
+
+    A new assembly moves a few SNPs of a sound map. Many such steps mean that the cM are noisy, or
+    belong to other positions, and then they would break up the true haplotypes.
+    """
+    known = np.flatnonzero((positions > 0) & np.isfinite(cm) & ~np.isin(cm, _UNKNOWN_CM))
+    lengths = _lengths(chromosomes[known], positions[known] / BASES_PER_CM)
+    if lengths.sum() < SHORTEST_GENOME:
+        return 0
+    order = known[np.lexsort((cm[known], positions[known], chromosomes[known]))]
+    n_steps = int(np.sum((np.diff(cm[order]) < 0) & (np.diff(chromosomes[order]) == 0)))
+    return n_steps if n_steps > max(_FEWEST_GAPS, len(lengths)) else 0
 
 
 def interpolate(positions: np.ndarray, bases: np.ndarray, cm: np.ndarray) -> np.ndarray:

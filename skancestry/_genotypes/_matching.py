@@ -20,13 +20,22 @@ from skancestry._genotypes._match_report import MatchReport
 from skancestry._genotypes._pairing import Rows, pair_variants
 from skancestry._genotypes._variants import NO_ALLELE
 
+# A query must have this part of the model's SNPs. Fewer are shared by chance, or say too little.
 MIN_SHARED = 0.02
-
-# Unrelated SNPs conflict a third of the time or more; true third alleles are rare.
+# Unrelated SNPs have other alleles a third of the time or more, and true third alleles are rare.
 _MAX_CONFLICTS = 0.25
+# Bases that are numbered in another order conflict only at some kinds of SNP, and swap others.
+_MAX_CONFLICTS_OF_DIGITS = 0.03
+# Leaving out more SNPs than this for want of their alleles' names would bias the shares.
 _MAX_UNNAMED = 0.1
+# Two files are on one strand if at most this part of their SNPs is flipped.
 _MAX_FLIPS_ON_ONE_STRAND = 0.001
+# It takes this many SNPs to show a strand, or that alleles differ.
 _MIN_WITNESSES = 20
+# Sites with one carrier must be this part of a VCF before those with none are surely missed.
+_MIN_SINGLE_CARRIERS = 0.03
+# A VCF of variant sites that lacks less than this part of the model's SNPs does no harm.
+_MAX_OMITTED = 0.02
 
 
 class Match(NamedTuple):
@@ -61,7 +70,7 @@ def match_columns(reference: pd.DataFrame, query: Genotypes) -> Match:
             "The query has no variant table, so its SNPs cannot be matched to the "
             "model's. Read it with read_genotypes, or give Genotypes its variants."
         )
-    n_model, n_query = len(reference), len(variants)
+    n_model, n_query = len(reference), len(variants) + variants.attrs.get("passed_over", 0)
     non_autosomal = variants.attrs.get("non_autosomal", 0)
     if variants is reference or _same_table(reference, variants):
         report = MatchReport(n_model, n_query, n_model, non_autosomal=non_autosomal)
@@ -88,11 +97,12 @@ def match_columns(reference: pd.DataFrame, query: Genotypes) -> Match:
         other_alleles=int((~kept & ~ambiguous & ~relations.unnamed).sum()),
         non_autosomal=non_autosomal,
     )
-    _check_alleles(relations)
+    _check_alleles(relations, alleles.has_digits)
     _check_calls_are_named(query, columns)
     _check_overlap(report, reference, variants)
     if "carriers" in variants:
-        _check_absence_is_random(report, variants["carriers"].to_numpy()[columns[kept]])
+        carriers = variants["carriers"].to_numpy()[columns[kept]]
+        _check_absence_is_random(report, carriers, len(query))
 
     source = np.full(n_model, -1, dtype=np.intp)
     source[rows[kept]] = columns[kept]
@@ -132,7 +142,7 @@ def _choose_strands(
     return needs_flip, relations.palindromic & relations.compatible
 
 
-def _check_alleles(relations: AlleleRelations) -> None:
+def _check_alleles(relations: AlleleRelations, has_digits: bool) -> None:
     # One allele fits nearly any SNP on one strand or the other, so it proves little.
     compared = relations.n_named == 4
     if compared.sum() < _MIN_WITNESSES:
@@ -143,6 +153,12 @@ def _check_alleles(relations: AlleleRelations) -> None:
             f"The query has other alleles than the model at {n_conflicts:,} of {compared.sum():,} "
             "SNPs with the same ID or position, so these are not the same SNPs. Check the "
             "species, the genome build and the allele coding."
+        )
+    if has_digits and n_conflicts > 1 + _MAX_CONFLICTS_OF_DIGITS * compared.sum():
+        raise ValueError(
+            f"The query has other alleles than the model at {n_conflicts:,} of {compared.sum():,} "
+            "SNPs, so their bases are numbered in different orders. Write both as letters, or as "
+            "1, 2, 3 and 4 for A, C, G and T."
         )
 
 
@@ -175,19 +191,24 @@ def _check_overlap(report: MatchReport, reference: pd.DataFrame, query: pd.DataF
         )
 
 
-def _check_absence_is_random(report: MatchReport, carriers: NDArray[np.int8]) -> None:
+def _check_absence_is_random(
+    report: MatchReport, carriers: NDArray[np.int8], n_samples: int
+) -> None:
     """Refuse a VCF that omits the sites where no sample has the ALT allele.
 
-    A complete file has about as many sites with no carrier as with one. And the
-    share of sites with one carrier estimates how much the omission hides.
+    For each site with one carrier, a complete file of n samples has at least 1 / 3n sites with
+    none: that is the ratio at an allele frequency of a half. Callers also list a few doubtful
+    sites as 0/0, so a file with under half of that ratio counts as one of variant sites. The share
+    of sites with one carrier estimates how much the omission hides.
     """
     none, one = (carriers == 0).sum(), (carriers == 1).sum()
-    omits_sites = one >= max(20, 0.03 * len(carriers)) and none < one / 20
-    if omits_sites and report.absent > 0.02 * report.n_model:
+    is_telling = one >= max(_MIN_WITNESSES, _MIN_SINGLE_CARRIERS * len(carriers))
+    omits_sites = is_telling and none < one / min(6 * n_samples, _MIN_WITNESSES)
+    if omits_sites and report.absent > _MAX_OMITTED * report.n_model:
         raise ValueError(
             f"The query lists only variant sites, so each of the {report.absent:,} "
             "SNPs of the model that it lacks may be homozygous for the reference "
             "allele or not sequenced, and the shares would be biased. Call genotypes "
-            "at all of the model's SNPs, for example with bcftools call without -v, "
+            "at all of the model's SNPs, for example with bcftools call -m -A and without -v, "
             "or GATK GenotypeGVCFs --include-non-variant-sites."
         )

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from skancestry._genotypes._alleles import COMPLEMENT
+from skancestry._genotypes._alleles import COMPLEMENT, LETTER_OF_DIGIT, respelling
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
 from skancestry._genotypes._container import Genotypes
 from skancestry._genotypes._matching import match_columns
@@ -127,14 +127,19 @@ class _Joined:
         block = matrix.take(
             rows.clip(0), columns if len(columns) < matrix.shape[1] else None
         ).load()
-        if (rows < 0).any():
-            empty = block.take(rows=[0]).align(
-                np.full(len(columns), -1), np.zeros(len(columns), bool)
-            )
-            block = concatenate([block, empty]).take(np.where(rows < 0, -1, np.arange(len(rows))))
+        block = without_calls(block, rows < 0)
         if self.has_likelihoods:
             return LikelihoodMatrix.of(block)
         return block if self.phased else block.without_phase()
+
+
+def without_calls(matrix: Matrix, is_blank: np.ndarray) -> Matrix:
+    """The matrix with all the calls of some rows missing. It is loaded if there are any."""
+    if not is_blank.any():
+        return matrix
+    (n, p), matrix = matrix.shape, matrix.load()
+    empty = matrix.take(rows=[0]).align(np.full(p, -1), np.zeros(p, bool))
+    return concatenate([matrix, empty]).take(np.where(is_blank, n, np.arange(n)))
 
 
 def stack_parts(parts: Sequence[Part], samples: Sequence[str]) -> Genotypes:
@@ -144,7 +149,7 @@ def stack_parts(parts: Sequence[Part], samples: Sequence[str]) -> Genotypes:
     """
     base = min(parts, key=lambda part: (part.stretches.empty, len(part.variants)))
     variants = base.variants.drop(columns="carriers", errors="ignore")
-    matches = []
+    matches, spelling = [], respelling(variants)
     for part in parts:
         try:
             match = match_columns(base.variants, part.genotypes)
@@ -158,7 +163,8 @@ def stack_parts(parts: Sequence[Part], samples: Sequence[str]) -> Genotypes:
             rows = np.flatnonzero((variants[name] == NO_ALLELE) & (match.source >= 0))
             theirs = part.variants.iloc[match.source[rows]]
             alleles = theirs[name].mask(match.swap[rows], theirs[opposite])
-            alleles = alleles.mask(match.flipped[rows], alleles.map(COMPLEMENT))
+            flipped = alleles.replace(LETTER_OF_DIGIT).map(COMPLEMENT)
+            alleles = alleles.mask(match.flipped[rows], flipped).replace(spelling)
             variants.loc[rows, name] = alleles.to_numpy()
     kept = np.all([match.source >= 0 for match in matches], axis=0)
     if not kept.any():

@@ -1,13 +1,15 @@
 """The table that describes the columns of a ``Genotypes``.
 
 Beyond the usual columns, a reader may add what only matching needs: ``carriers``, the number of
-samples in a VCF that have the ALT allele, up to 2; and ``allele_b``, the letter that an array's
-export also calls B. A VCF's ``ref`` allele is kept for the VCF that is written of it.
+samples in a VCF that have the ALT allele, up to 2, or -1 where none has a call; and ``allele_b``,
+the letter that an array's export also calls B. A VCF's ``ref`` allele is kept for the VCF that is
+written of it.
 
 Its ``attrs`` may hold ``contigs``, the file's own names of the chromosomes (as one string, since
 pandas copies ``attrs`` at every step); ``map``, the map file that the user gave; ``made_up``, why
-the file's positions are no map; ``non_autosomal``, the number of such SNPs left out; and ``notes``,
-which the commands print.
+the file's positions are no map; ``non_autosomal``, the number of such SNPs left out;
+``passed_over``, the number of a VCF's records that were not read since a model has no use for them;
+and ``notes``, which the commands print.
 """
 
 from __future__ import annotations
@@ -20,13 +22,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from skancestry._genotypes._arrays import as_objects
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
-from skancestry._genotypes._map_checks import centimorgans
+from skancestry._genotypes._map_checks import centimorgans, count_false_steps
 
 NO_ID = "."
 NO_ALLELE = ""
 
-# C and G are each other's complement, so counting them survives a strand flip.
-_COUNTED_ALLELES = ("C", "G", "B", "2", "I")
+# C and G are each other's complement, so counting them survives a strand flip. Where the bases are
+# numbered, they are 2 and 3.
+_COUNTED_ALLELES = ("C", "G", "B", "2", "3", "I")
 
 
 def make_variants(
@@ -60,14 +63,23 @@ def make_variants(
             "other": respelled(other, _allele_name),
         }
     )
-    if variants["cm"].any():
-        codes = pd.factorize(variants["chromosome"])[0]
-    else:
-        codes = np.zeros(n_variants, np.intp)
-    variants["cm"] = centimorgans(codes, variants["position"].to_numpy(), variants["cm"].to_numpy())
+    positions, given = variants["position"].to_numpy(), variants["cm"].to_numpy()
+    codes = (
+        pd.factorize(variants["chromosome"])[0] if given.any() else np.zeros(n_variants, np.intp)
+    )
+    if n_steps := count_false_steps(codes, positions, given):
+        problem = f"Its cM step backwards {n_steps:,} times as the base pairs rise"
+        add_notes(variants, f"{problem}, so they are not used: 1 Mb counts as 1 cM.")
+        given = np.zeros(n_variants)
+    variants["cm"] = centimorgans(codes, positions, given)
     own = map(str, pd.Series(chromosome).unique())
     variants.attrs["contigs"] = "\t".join(name for name in own if name[:1].isalpha())
     return variants
+
+
+def add_notes(variants: pd.DataFrame, *notes: str) -> None:
+    """Keep some sentences on how a file was read, which the commands print."""
+    variants.attrs["notes"] = (*variants.attrs.get("notes", ()), *notes)
 
 
 def folded_ids(ids: ArrayLike) -> NDArray[np.object_]:

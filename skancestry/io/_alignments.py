@@ -11,19 +11,27 @@ import pandas as pd
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._container import VARIANT_COLUMNS
+from skancestry._genotypes._variants import add_notes
 from skancestry._kernels import LikelihoodMatrix
 from skancestry.io._faults import fault
-from skancestry.io._pileup import MIN_BASE_QUALITY, MIN_MAPPING_QUALITY, Pileup
+from skancestry.io._pileup import MIN_BASE_QUALITY, MIN_MAPPING_QUALITY, Pileup, local_genomes_only
+from skancestry.io._sites import model_frequencies, model_variants
 
 ALIGNMENTS = (".bam", ".cram", ".sam")
+NO_READS = (
+    f"no read covers a SNP of the model, with a mapping quality of {MIN_MAPPING_QUALITY} and a "
+    f"base quality of {MIN_BASE_QUALITY} or more."
+)
 # In this order, a base's complement is 3 minus its number.
 _BASES = pd.Index(list("ACGT"))
 _NUMBER_OF_BYTE = _BASES.get_indexer([chr(byte) for byte in range(256)])
 # Errors and ancient damage make a few bases in 100 neither allele. Unrelated places make half.
 _MAX_THIRD_ALLELES = 0.1
-# An array's own strands, such as Illumina's TOP, flip half of the SNPs. Another build gives this
-# many third alleles only if 60% of the sites moved, and then the slope below is at most 0.4.
+# An array's own strands, such as Illumina's TOP, flip half of the SNPs, whose bases are then
+# neither allele. Another build gives this many such bases only if 60% of the sites have moved.
 _MIN_THIRD_ALLELES_OF_FLIPS = 0.3
+# On the right build, the reads' alleles follow the references' frequencies with a slope of 1. With
+# 60% of the sites moved, the slope is at most 0.4.
 _MIN_SLOPE = 0.6
 
 
@@ -39,7 +47,7 @@ def read_alignments(path: Path, model: Any, fasta: Path | None) -> Genotypes:
             "reads can be piled up only at SNPs with a position and two alleles among A, C, G "
             "and T, and the model has none.",
         )
-    with closing(Pileup(path, fasta)) as pileup:
+    with local_genomes_only(), closing(Pileup(path, fasta)) as pileup:
         shape = len(pileup.samples), len(sites)
         # The log10 likelihoods on the model's strand and on the other, and the reads of each base.
         logs, seen = np.zeros((2, *shape, 3), np.float32), np.zeros((len(sites), 4))
@@ -51,12 +59,9 @@ def read_alignments(path: Path, model: Any, fasta: Path | None) -> Genotypes:
                 chances = _log_chances(as_read == counted[site], as_read == other[site], quality)
                 np.add.at(strand, (sample, site), chances)
     if not seen.any():
-        raise fault(
-            path,
-            None,
-            f"no read covers a SNP of the model, with a mapping quality of {MIN_MAPPING_QUALITY} "
-            f"and a base quality of {MIN_BASE_QUALITY} or more.",
-        )
+        # A negative control has no reads, and must not stop the other files.
+        sites.attrs["has_no_reads"] = True
+        add_notes(sites, f"{path}: {NO_READS}")
     is_palindrome = counted + other == 3
     if _strands_are_mixed(path, seen, counted, other, is_snp & ~is_palindrome, frequencies):
         # A base that is neither allele favours no genotype, so the right strand's terms decide.
@@ -65,22 +70,19 @@ def read_alignments(path: Path, model: Any, fasta: Path | None) -> Genotypes:
     return Genotypes(matrix, samples=pileup.samples, variants=sites)
 
 
-def _sites_of(path: Path, model: Any) -> tuple[pd.DataFrame, np.ndarray | None]:
+def _sites_of(path: Path, model: Any) -> tuple[pd.DataFrame, np.ndarray]:
     """The SNPs, and the counted alleles' frequencies in the references where they are known."""
-    model = model[0] if hasattr(model, "steps") else model
-    if isinstance(model, Genotypes):
-        sites, means = model.variants, model.matrix.column_moments()[1]
-    else:
-        sites = getattr(model, "variants_", None)
-        means = getattr(getattr(model, "populations_", None), "center", None)
-    if sites is None:
+    if (variants := model_variants(model)) is None:
         raise fault(
             path,
             None,
             "aligned reads are piled up at a model's SNPs. Give the file to predict, or pass as "
             "sites= a model that was fitted on the result of read_genotypes.",
         )
-    return sites[list(VARIANT_COLUMNS)].reset_index(drop=True), None if means is None else means / 2
+    sites = variants[list(VARIANT_COLUMNS)].reset_index(drop=True)
+    # What was noted of the references' file does not hold for the reads.
+    sites.attrs = {"contigs": variants.attrs.get("contigs", "")}
+    return sites, model_frequencies(model, variants)
 
 
 def _log_chances(is_counted: np.ndarray, is_other: np.ndarray, quality: np.ndarray) -> np.ndarray:
@@ -96,7 +98,7 @@ def _strands_are_mixed(
     counted: np.ndarray,
     other: np.ndarray,
     shows_strand: np.ndarray,
-    frequencies: np.ndarray | None,
+    frequencies: np.ndarray,
 ) -> bool:
     """Whether many of the model's SNPs are on the opposite strand. Refuses another build."""
     sites = np.flatnonzero(shows_strand & seen.any(axis=1))
@@ -108,11 +110,12 @@ def _strands_are_mixed(
     # Three standard errors allow for chance, where few sites have reads.
     if n_third <= _MAX_THIRD_ALLELES * len(sites) + 3 * np.sqrt(_MAX_THIRD_ALLELES * len(sites)):
         return False
-    if frequencies is not None and n_third > _MIN_THIRD_ALLELES_OF_FLIPS * len(sites):
+    is_known = ~np.isnan(frequencies[sites])
+    if is_known.any() and n_third > _MIN_THIRD_ALLELES_OF_FLIPS * len(sites):
         # On the right build, reads show an allele as often as the references have it.
-        expected = frequencies[sites] - frequencies[sites].mean()
-        spread = expected @ expected
-        if expected @ (of_counted + of_complement) - np.sqrt(spread) > _MIN_SLOPE * spread:
+        expected = frequencies[sites[is_known]] - frequencies[sites[is_known]].mean()
+        spread, observed = expected @ expected, (of_counted + of_complement)[is_known]
+        if expected @ observed - np.sqrt(spread) > _MIN_SLOPE * spread:
             return True
     raise fault(
         path,

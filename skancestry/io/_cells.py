@@ -12,14 +12,17 @@ import pandas as pd
 
 from skancestry._genotypes._variants import NO_ALLELE
 from skancestry._kernels import Matrix, PackedMatrix, as_matrix, concatenate
+from skancestry.io._coded_cells import CodedCells
 from skancestry.io._faults import fault, quoted, warn_of_dropped
 from skancestry.io._packing import count_allele
 from skancestry.io._text import heading
 
 DIPLOIDS_ONLY = "only diploids can be read"
+MICROSATELLITES = "as microsatellites do. SNPs are needed."
 # Illumina's customary limit for Infinium arrays.
 MIN_GC_SCORE = 0.15
 LOW_GC_SCORE = f"have a GC score under {MIN_GC_SCORE}"
+THIRD_ALLELE = "have a third allele"
 
 # Without case or punctuation: from spreadsheets, R, and Axiom, KASP, TaqMan and Fluidigm software.
 _NO_CALL = re.compile(
@@ -31,6 +34,7 @@ _ALLELE = re.compile("[ACGTN]+|[BDI1-4*]|DEL|INS|<[^<>]+>")
 _DOSAGE = re.compile(r"-?(\d|127)([.,]\d*)?(E[-+]?\d+)?|[.,]\d+")
 _POLYPLOID = re.compile(r"[ABCGT]{3,8}|\w([/|:]\w){2,}|[34](\.0*)?")
 _PAIR = re.compile(r"[ABCDGIT][/|:_ ]?[ABCDGIT](\|.*)?|[012][/|][012]|[12]{2}")
+_TWO_LENGTHS = re.compile(r"\d{2,3}[/|:_ -]\d{2,3}|\d{6}")
 _SCORE = re.compile(r"\|(\d*[.,]\d+|NAN)$")
 
 
@@ -58,6 +62,7 @@ class AlleleCounter:
     def __init__(self) -> None:
         self._numbers = {NO_ALLELE: 0}
         self._known = np.zeros((2, 0), np.int32)
+        self.n_third_alleles = 0
 
     def number(self, allele: str) -> int:
         allele = allele.strip().upper()
@@ -65,9 +70,6 @@ class AlleleCounter:
             return 0
         if not _ALLELE.fullmatch(allele):
             raise Unreadable(f"{quoted(allele)} is not an allele")
-        return self.register(allele)
-
-    def register(self, allele: str) -> int:
         return self._numbers.setdefault(allele, len(self._numbers))
 
     def pair(self, cell: str) -> tuple[int, int]:
@@ -77,7 +79,7 @@ class AlleleCounter:
             return 0, 0
         alleles = re.split(r"\s*[/|:_ ]\s*", call) if len(call) > 2 else list(call)
         # 0/1 numbers the alleles as in a VCF, where 0/0 is a call.
-        if len(alleles) != 2 or sorted(alleles) == ["0", "1"]:
+        if len(alleles) != 2 or sorted(alleles) == ["0", "1"] or _TWO_LENGTHS.fullmatch(call):
             raise _unreadable(cell, "is not a pair of alleles such as AG or A/G")
         return self.number(alleles[0]), self.number(alleles[1])
 
@@ -91,7 +93,9 @@ class AlleleCounter:
                 # Backwards, so that the allele that comes first is written last.
                 slot[np.broadcast_to(snps, new.shape)[new][::-1]] = alleles[new][::-1]
         known = self._known[:, snps]
-        return count_allele(first, second, *np.where(known == 0, -1, known))
+        calls = count_allele(first, second, *np.where(known == 0, -1, known))
+        self.n_third_alleles += int(np.count_nonzero((calls < 0) & (first != 0) & (second != 0)))
+        return calls
 
     def alleles(self, n_snps: int) -> dict[str, Any]:
         """The columns ``counted`` and ``other`` of the variant table."""
@@ -122,19 +126,24 @@ class CallGrid:
     def add_cells(self, cells: Sequence[str], lines: Sequence[int]) -> None:
         """Take the cells of some lines, one line after another."""
         codes, distinct = pd.factorize(np.array(cells, dtype=object))
-        counts, codes = np.bincount(codes), codes.reshape(len(lines), -1)
+        self.add_coded(CodedCells(list(lines), codes.reshape(len(lines), -1), distinct))
+
+    def add_coded(self, cells: CodedCells) -> None:
+        """Take the cells of some lines, which hold each of their words."""
+        codes, distinct, lines = cells.codes, cells.words, cells.lines
 
         def parsed(parse: Callable[[str], Any]) -> np.ndarray:
             return decode(self._path, parse, codes, distinct, lines, self._names)
 
         distinct = parsed(self._spell).tolist()
         if self.holds_pairs is None:
-            self.holds_pairs = _mostly_pairs(distinct, counts)
+            self.holds_pairs = _mostly_pairs(distinct, np.bincount(codes.ravel()))
         if self.holds_pairs:
             self.add_pairs(*parsed(self.counter.pair).astype(np.int32).T[:, codes])
-            self._n_low_scores += counts[list(map(_has_low_score, distinct))].sum()
+            if any(is_low := list(map(_has_low_score, distinct))):
+                self._n_low_scores += int(np.take(is_low, codes).sum())
         else:
-            block = parsed(self._dosage).astype(np.float32)[codes]
+            block = parsed(self._dosage).astype(np.float32).take(codes)
             self._blocks.append(as_matrix(block.T if self._snps_in_rows else block))
 
     def add_pairs(self, first: np.ndarray, second: np.ndarray) -> None:
@@ -151,7 +160,8 @@ class CallGrid:
         if not self._blocks:
             raise fault(self._path, None, "the file holds no calls.")
         matrix = concatenate(self._blocks, axis=int(self._snps_in_rows))
-        warn_of_dropped(self._path, {LOW_GC_SCORE: self._n_low_scores})
+        dropped = {LOW_GC_SCORE: self._n_low_scores, THIRD_ALLELE: self.counter.n_third_alleles}
+        warn_of_dropped(self._path, dropped)
         if not matrix.call_counts().any():
             problem = "every call is missing. A call is a dosage, or a pair of alleles such as AG."
             raise fault(self._path, None, problem)
@@ -188,6 +198,8 @@ def decode(
 
 
 def _unreadable(cell: str, problem: str) -> Unreadable:
+    if _TWO_LENGTHS.fullmatch(cell):
+        return Unreadable(f"{quoted(cell)} looks like a microsatellite, and SNPs are needed")
     ploidy = f", and {DIPLOIDS_ONLY}" if _POLYPLOID.fullmatch(cell.upper()) else ""
     return Unreadable(f"{quoted(cell)} {problem}{ploidy}")
 

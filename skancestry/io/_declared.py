@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skancestry.io._labels import read_labels
+from skancestry.io._labels import read_claims
 from skancestry.io._samples import name_key
 
 
@@ -21,7 +21,7 @@ def read_ancestry(
     def spelled(name: str | None) -> str | None:
         return name if name is None or name in populations else spelling.get(name_key(name), name)
 
-    labels = read_labels(path, samples)
+    labels = read_claims(path, samples, populations)
     if isinstance(labels, pd.DataFrame):
         return labels.rename(columns=spelled)
     return np.array([spelled(name) for name in labels], dtype=object)

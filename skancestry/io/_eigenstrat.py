@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +45,7 @@ def read_eigenstrat(path: Path) -> Genotypes:
         magic = stream.read(5)
     if magic.startswith((b"GENO", b"TGENO")):
         matrix: Matrix = LazyMatrix.from_reader(_PackedCalls.check(path, n, p), (n, p))
+        _check_hashes(path, {ind: people["id"], snp: snps["id"]})
     else:
         matrix = _text_matrix(path, n, p)
     return Genotypes(
@@ -53,6 +54,37 @@ def read_eigenstrat(path: Path) -> Genotypes:
         variants=variants,
         labels=population_names(ind, people["population"].replace("Ignore", "")),
     )
+
+
+def _header(path: Path) -> list[bytes]:
+    """A packed file's kind, its numbers of samples and of SNPs, and the hashes of their IDs."""
+    with open(path, "rb") as stream:
+        return stream.read(_MIN_RECORD_BYTES).partition(b"\0")[0].split()
+
+
+def _check_hashes(path: Path, ids_by_file: dict[Path, Iterable[str]]) -> None:
+    """Refuse tables that have changed since the calls were packed. Some programs write 0."""
+    for announced, (table, ids) in zip(_header(path)[3:], ids_by_file.items()):
+        if announced.lower().lstrip(b"0") not in (b"", b"%x" % _hash_ids(ids)):
+            problem = (
+                f"the IDs in {table.name} are not those that it was written with, or are in "
+                "another order, so the calls would go to the wrong ones. Restore that file. If IDs "
+                "were only renamed, write the set again with convertf and 'hashcheck: NO'."
+            )
+            raise fault(path, None, problem)
+
+
+def _hash_ids(ids: Iterable[str]) -> int:
+    """AdmixTools' hash of a list, in 32 bits: base 23 within an ID, and 17 and XOR between them."""
+    texts = np.array([name.encode() for name in ids])
+    hashes = np.zeros(len(texts), np.uint32)
+    # The bytes count as signed, and those after an ID's end are 0.
+    for column in texts.view(np.int8).reshape(len(texts), -1).T:
+        hashes = np.where(column != 0, 23 * hashes + column.astype(np.uint32), hashes)
+    total = 0
+    for value in hashes.tolist():
+        total = (17 * total ^ value) & 0xFFFFFFFF
+    return total
 
 
 def _text_matrix(path: Path, n: int, p: int) -> Matrix:
@@ -87,8 +119,7 @@ class _PackedCalls:
 
     @classmethod
     def check(cls, path: Path, n: int, p: int) -> _PackedCalls:
-        with open(path, "rb") as stream:
-            kind, *announced = stream.read(_MIN_RECORD_BYTES).replace(b"\0", b" ").split()
+        kind, *announced = _header(path)
         if is_transposed := kind == b"TGENO":
             offset, shape = _MIN_RECORD_BYTES, (n, -(-p // 4))
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,9 +22,17 @@ _NOT_FAILURES = {
     *("", ".", "0", "PASS", "REFCALL"),
     *("GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED", "IMP"),
 }
-# Each tells of reads, by being above 0, where those before it are unknown.
+# A call has reads if the first of these fields that is known for it is above 0.
 DEPTH_FIELDS = ("DP", "AD", "GQ", "RGQ", "PL")
 IMPUTED_FIELDS = ("DS", "GP")
+# Fewer calls than this do not show whether a sample lacks its 0/0.
+_FEWEST_CALLS = 100
+# A genome has about as many 0/0 as 0/1 or 1/1 at least, and a caller's doubtful 0/0 are far fewer.
+_LEAST_REFERENCE_CALLS = 1 / 3
+# Files of variant sites that were merged leave most samples with a call rate below this.
+_MERGED_CALL_RATE = 0.9
+# One such file among complete ones lacks at least the quarter of the sites at which it is 0/0.
+_LONE_CALL_RATE = 0.75
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,8 @@ class Records:
 
     def _without_reads(self, unknown: np.ndarray) -> np.ndarray | None:
         unread = None
-        for name in DEPTH_FIELDS:
+        # bcftools leaves the reads of an allele out of AD if it does not name that allele.
+        for name in (name for name in DEPTH_FIELDS if not (self.as_likelihoods and name == "AD")):
             if (values := self.field(name)) is not None:
                 unread = (unknown & (values == 0)) | (False if unread is None else unread)
                 unknown = unknown & ~(values >= 0)
@@ -104,8 +114,8 @@ class Tally:
         self.carriers: list[np.ndarray] = []
         self.dropped: Counter[str] = Counter()
         self._n_snps = 0
-        self._n_calls, self._n_heterozygous, self._n_phased = np.zeros((3, n_samples), np.int64)
-        self._has_reference_call = np.zeros(n_samples, bool)
+        self._n_calls, self._n_reference = np.zeros((2, n_samples), np.int64)
+        self._n_heterozygous, self._n_phased = np.zeros((2, n_samples), np.int64)
         self._has_phase_mark = self._has_sets = False
         self._phase_sets: dict[object, np.ndarray] = {}
 
@@ -121,8 +131,10 @@ class Tally:
         """The calls, from the first alleles, the second and the phase marks: (3, snps, samples)."""
         calls = count_alt(alleles[0], alleles[1], alt)
         carriers = np.bitwise_count(np.packbits(calls > 0, axis=1)).sum(axis=1)
-        self.carriers.append(np.minimum(carriers, 2).astype(np.int8))
         self.drop(records, calls, MISSING)
+        # A site without any sound call does not show that the file lists the sites that are 0/0.
+        is_unknown = (carriers == 0) & (calls.max(axis=1) < 0)
+        self.carriers.append(np.where(is_unknown, -1, np.minimum(carriers, 2).astype(np.int8)))
         heterozygous = calls == 1
         phased = heterozygous & (alleles[2] > 0)
         if phased.any() and (sets := records.field("PS")) is not None:
@@ -132,7 +144,7 @@ class Tally:
         self._n_calls += _count(calls >= 0)
         self._n_heterozygous += _count(heterozygous)
         self._n_phased += _count(phased)
-        self._has_reference_call |= (calls == 0).any(axis=0)
+        self._n_reference += _count(calls == 0)
         self._has_phase_mark |= bool(((alleles[2] > 0) & (alleles[1] >= 0) & (calls >= 0)).any())
         return calls
 
@@ -157,19 +169,36 @@ class Tally:
         is_lost = self._has_sets and not self.is_phased
         return ("Its phase holds only within sets (PS), and is not used.",) * is_lost
 
-    def finish(self, path: Path, samples: list[str]) -> None:
-        """Say what was dropped, and refuse calls that would bias the shares."""
+    def finish(self, path: Path, samples: list[str]) -> np.ndarray:
+        """Say what was dropped, and tell which samples' calls would bias the shares.
+
+        Those are missing where they should be 0/0. If most samples are so, the file is refused.
+        """
         warn_of_dropped(path, self.dropped)
-        n_calls = self._n_calls
-        merged = ~self._has_reference_call & (n_calls >= 100) & (n_calls < 0.9 * self._n_snps)
-        if merged.any():
-            raise fault(
-                path,
-                None,
-                f"sample {quoted(samples[merged.argmax()])} has many missing calls and none that "
-                "is 0/0, as after merging files that list only variant sites. That would bias "
-                "the shares: call the samples jointly, at all sites.",
+        n_calls, n_reference = self._n_calls, self._n_reference
+        n_homozygous = n_calls - n_reference - self._n_heterozygous
+        # At the fixed differences of two species, a purebred or an F1 rightly has no 0/0. It then
+        # has only one of the other two kinds of call.
+        expected = _LEAST_REFERENCE_CALLS * np.minimum(self._n_heterozygous, n_homozygous)
+        is_judged = n_calls >= _FEWEST_CALLS
+        lacks_reference = is_judged & ((n_reference < expected) | ~n_reference.any())
+        cause = "as after merging files that list only variant sites. That would bias the shares"
+        merged = lacks_reference & (n_calls < _MERGED_CALL_RATE * self._n_snps)
+        if 2 * merged.sum() > is_judged.sum():
+            first = merged.argmax()
+            problem = (
+                f"sample {quoted(samples[first])} has many missing calls and "
+                f"{'hardly one' if n_reference[first] else 'none'} that is 0/0, {cause}"
             )
+            raise fault(path, None, f"{problem}: call the samples jointly, at all sites.")
+        is_biased = lacks_reference & (n_calls < _LONE_CALL_RATE * self._n_snps)
+        if names := [quoted(samples[row]) for row in np.flatnonzero(is_biased)]:
+            warnings.warn(
+                f"{path}: some samples have many missing calls and hardly one that is 0/0, "
+                f"{cause}, so all their calls are read as missing: {some_of(names)}.",
+                stacklevel=2,
+            )
+        return is_biased
 
 
 def _count(marks: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from skancestry._wording import some_of
 from skancestry.io._faults import fault
 from skancestry.io._frequency_formats import FrequencyTable, find_reader, read_sizes
 from skancestry.io._results import write_results
+from skancestry.io._sites import keeper_of_frequencies
 
 
 def read_frequencies(
@@ -124,7 +125,7 @@ def _given_sizes(sizes: Any, names: list[str]) -> np.ndarray:
 
 
 def _frequencies_of(model: Any) -> AlleleFrequencies:
-    model = model[-1] if hasattr(model, "steps") else model
+    model = keeper_of_frequencies(model)
     check_is_fitted(model)
     names, means = model.classes_[model.has_references_], model.populations_
     if hasattr(model, "frequencies_"):

@@ -33,7 +33,7 @@ from skancestry.io._text import (
     split,
     uncompressed,
 )
-from skancestry.io._vcf import open_vcf
+from skancestry.io._vcf_files import open_vcf
 
 # The heading of the allele whose frequency is given, and of the other.
 _ALLELE_HEADINGS = [
@@ -46,9 +46,13 @@ _ALLELE_HEADINGS = [
 _ROLES = SNP_ROLES | dict.fromkeys(["a0freq", "a1", "a2"], "unused")
 # gnomAD's groups do not overlap. Its other fields are their parts, their sums and the leftovers.
 _GNOMAD = ("afr", "ami", "amr", "asj", "eas", "fin", "mid", "nfe", "sas")
+# These mark the frequencies in a part of a population, such as 1000 Genomes' unrelated samples.
+_SUBSET = re.compile(r"(.+)_(unrel|unrelated|XX|XY|male|female|raw)")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_FREQUENCY, _IDS_TO_JUDGE = r"[01]?[.,]\d+", 100
-# They show which allele a .P file counts.
+_FREQUENCY = r"[01]?[.,]\d+"
+# The first IDs show whether their column holds frequencies instead.
+_IDS_TO_JUDGE = 100
+# So many SNPs show which allele a .P file counts.
 _SNPS_TO_ORIENT = 2000
 
 
@@ -121,7 +125,8 @@ def _population_columns(names: list[str]) -> dict[str, int]:
         if {"afr", "eas", "nfe"} <= found.keys():
             return {name: found[name] for name in _GNOMAD if name in found}
         if len(found) > 1:
-            return found
+            parts = [name for name in found if (m := _SUBSET.fullmatch(name)) and m[1] in found]
+            return {name: at for name, at in found.items() if name not in parts}
     # A first column of unknown heading holds the IDs, unless another does.
     first = 0 if names[:1] != [""] and find_columns(names, SNP_ROLES).keys() & {"snp", "id"} else 1
     columns = [(name, at) for at, name in enumerate(names) if heading(name) not in _ROLES]

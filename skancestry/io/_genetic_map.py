@@ -25,7 +25,7 @@ from skancestry._genotypes._map_checks import (
     interpolate,
     why_no_map,
 )
-from skancestry._genotypes._variants import NO_ID, encode, folded_ids
+from skancestry._genotypes._variants import NO_ID, add_notes, encode, folded_ids
 from skancestry._wording import some_of
 from skancestry.io._faults import fault, quoted
 from skancestry.io._headings import SNP_ROLES, find_columns
@@ -82,7 +82,7 @@ def apply_map(variants: pd.DataFrame, paths: Sequence[Path], is_made_up: bool) -
         if len(left) > used.sum() and not flaw:
             warnings.warn(f"{path}: {note}", stacklevel=2)
         else:
-            variants.attrs["notes"] = (*variants.attrs.get("notes", ()), note)
+            add_notes(variants, note)
     variants.attrs["map"] = str(path)
     return variants
 

@@ -14,6 +14,11 @@ def _by_heading(**roles: str) -> dict[str, str]:
 _QUALITY = "callrate callfreq missing missingness fmiss het heterozygosity"
 # What a spreadsheet's user adds below a table, or beside it.
 SUMMARIES = ("total", "totals", "sum", "mean", "average", "count")
+# These annotations lie between 0 and 1, so a column that holds a 2 is none of them.
+FRACTIONS = (
+    *("callrate", "callfreq", "fmiss", "heterozygosity", "maf", "af", "freq", "frequency"),
+    *("hwe", "pic", "gcscore", "gtscore", "r2", "dr2", "rsq"),
+)
 _EXTRAS = f"{_QUALITY} comment comments note notes remark remarks {' '.join(SUMMARIES)}"
 
 SNP_ROLES = _by_heading(
@@ -48,10 +53,14 @@ SAMPLE_ROLES = _by_heading(
     sample="iid sampleid sample id animalid animal individualid individual ind indiv dogid "
     "samplename name taxa accession",
     population="population pop breed label populationname breedname breedcode subspecies species "
-    "group line popid cluster",
+    "group line popid populationid cluster collection",
+    # rubias calls each row a reference or a part of a mixture.
+    kind="sampletype",
     family="fid family familyid",
     unused="pat mat sid sire dam father mother sex gender phenotype pheno age weight year "
-    f"birthyear batch plate well herd farm country lat latitude lon longitude {_EXTRAS}",
+    f"birthyear batch plate well herd farm country lat latitude lon longitude {_EXTRAS} "
+    # rubias' reporting unit, and GT-seq's measures of quality, also as R respells them.
+    "repunit rawreads ontargetreads ontarget xontarget gt xgt ifi",
 )
 
 

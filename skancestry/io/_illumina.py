@@ -12,7 +12,7 @@ import pandas as pd
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._variants import make_variants
 from skancestry._kernels import MISSING, Matrix, PackedMatrix, concatenate, require_memory
-from skancestry.io._cells import LOW_GC_SCORE, MIN_GC_SCORE, AlleleCounter, decode
+from skancestry.io._cells import LOW_GC_SCORE, MIN_GC_SCORE, THIRD_ALLELE, AlleleCounter, decode
 from skancestry.io._faults import fault, quoted, warn_if_short, warn_of_dropped
 from skancestry.io._layout import Table
 from skancestry.io._packing import BLOCK_CALLS
@@ -86,7 +86,7 @@ def _read_long(table: Table) -> Genotypes:
                 path, lines[repeated.argmax()], f"{problem} Give each replicate its own ID."
             )
     ids = sample_ids(path, list(samples))
-    warn_of_dropped(path, {LOW_GC_SCORE: n_low_scores})
+    warn_of_dropped(path, {LOW_GC_SCORE: n_low_scores, THIRD_ALLELE: counter.n_third_alleles})
     if chunk["last"].iloc[-1] == "" and chunk["last"].iloc[:-1].all():
         raise fault(path, lines[-1], "the file is cut short in this line.")
     n_lines = calls.n_lines[: len(ids)]

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from skancestry.io._claims import refuse_second_breeds, share_column
 from skancestry.io._faults import fault, quoted
 from skancestry.io._headings import SAMPLE_ROLES, find_columns
 from skancestry.io._layout import Table
@@ -21,7 +22,6 @@ from skancestry.io._text import FRACTION, NO_NUMBER, NUMBER, Row, heading
 _ROUNDING = 0.021
 _FAMILY_HEADINGS = ("family", "familyid", "litter", "sire", "group", "fid")
 _POPULATION_COLUMNS = {(".fam", 6): 0, (".tfam", 6): 0, (".ind", 3): 2}
-_SHARE_HEADINGS = ("share", "fraction", "proportion", "percent", "percentage", "pct")
 
 
 def read_labels(path: str | os.PathLike[str], samples: Sequence[str]) -> np.ndarray | pd.DataFrame:
@@ -42,6 +42,13 @@ def read_labels(path: str | os.PathLike[str], samples: Sequence[str]) -> np.ndar
     ndarray of shape (n_samples,) or DataFrame of shape (n_samples, n_populations)
         Population names, with ``None`` for the unlabelled; or shares, with a row of NaN for them.
     """
+    return read_claims(path, samples, ())
+
+
+def read_claims(
+    path: str | os.PathLike[str], samples: Sequence[str], populations: Sequence[str]
+) -> np.ndarray | pd.DataFrame:
+    """`read_labels`. A model's ``populations`` show where a further column is part of a claim."""
     path, ids = Path(path), [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
     if _is_one_column(path, lines, ids):
@@ -54,8 +61,11 @@ def read_labels(path: str | os.PathLike[str], samples: Sequence[str]) -> np.ndar
     width = len(sheet.rows[0][1])
     if (layout := (path.suffix.lower(), width)) in _POPULATION_COLUMNS and not sheet.header:
         named, sheet = _POPULATION_COLUMNS[layout], replace(sheet, header=[""] * width)
-    if named is not None and (share := sheet.column(*_SHARE_HEADINGS)) is not None:
-        return _read_shares(_pivot(sheet, named, share), ids)
+    if named is not None:
+        refuse_second_breeds(sheet, named, populations)
+        if (share := share_column(sheet, named, len(populations) > 0)) is not None:
+            where = f" in the column {quoted(sheet.header[share])}"
+            return _read_shares(_pivot(sheet, named, share), ids, where)
     columns = sheet.number_columns()
     if named is None and len(columns) > 1 and sheet.holds_numbers(columns):
         return _read_shares(sheet, ids)
@@ -227,8 +237,8 @@ def _pivot(sheet: Sheet, population: int, share: int) -> Sheet:
     return replace(sheet, header=header, rows=list(wide.values()), key_column=0)
 
 
-def _read_shares(sheet: Sheet, ids: list[str]) -> pd.DataFrame:
-    """Rows that add up to 1, or to 100, within rounding."""
+def _read_shares(sheet: Sheet, ids: list[str], where: str = "") -> pd.DataFrame:
+    """Rows that add up to 1, or to 100, within rounding. A message says ``where`` they stand."""
     path = sheet.path
     named = sheet.number_columns()
     if not all(column < len(sheet.header) and sheet.header[column] for column in named):
@@ -246,7 +256,7 @@ def _read_shares(sheet: Sheet, ids: list[str]) -> pd.DataFrame:
             not NO_NUMBER.issuperset(cells)
             and min(abs(total - 1), abs(total / 100 - 1)) > _ROUNDING
         ):
-            raise fault(path, line, f"the shares add up to {total:g}, not to 1 or 100.")
+            raise fault(path, line, f"the shares add up to {total:g}{where}, not to 1 or 100.")
         row /= total or np.nan
         name = fields[sheet.key_column]
         if not np.array_equal(shares.setdefault(sheet.key(name), row), row, equal_nan=True):

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -15,9 +16,12 @@ from typing import Any
 import pandas as pd
 from pandas.errors import DtypeWarning
 
+from skancestry.io._coded_cells import CodedCells
 from skancestry.io._faults import fault, wrong_width
 from skancestry.io._headings import is_heading
+from skancestry.io._packing import BLOCK_CALLS, batches
 from skancestry.io._text import (
+    CELL_BREAK,
     LARGEST_NUMBER,
     Line,
     Row,
@@ -27,6 +31,7 @@ from skancestry.io._text import (
     open_text,
     split,
     to_numbers,
+    with_cell_breaks,
 )
 
 IsData = Callable[[list[str]], bool]
@@ -83,15 +88,47 @@ class Table:
             if line <= self.line:
                 continue
             fields = split(text, self.separator)
-            comment = is_comment(text)
-            if (comment or fields[0] == start) and _names(text, self.separator) == header:
+            is_plain = len(fields) == width and fields[0] != start and not is_comment(text)
+            if is_plain or self._is_row(line, text, fields, header):
+                yield line, fields
+
+    def coded(self, n_rows: int | None = None) -> CodedCells:
+        """The same rows, or the first of them, in the form that is quick for wide tables."""
+        if not (rows := list(islice(self._unsplit_rows(), n_rows))):
+            raise fault(self.path, None, "the file holds no calls.")
+        return CodedCells.of(rows)
+
+    def coded_blocks(self) -> Iterator[CodedCells]:
+        """As `coded`, some rows at a time."""
+        return map(CodedCells.of, batches(self._unsplit_rows(), 1 + BLOCK_CALLS // len(self.names)))
+
+    def _unsplit_rows(self) -> Iterator[Line]:
+        width, header = len(self.names), _names(self.header, self.separator)
+        start = header[0] if header else None
+        for line, text in numbered_lines(self.path):
+            if line <= self.line:
                 continue
-            if len(fields) != width and (len(fields) < width or any(fields[width:])):
-                if comment:
-                    continue
-                expected = f"the header's {width:,}" if header else self._listed()
-                raise wrong_width(self.path, line, len(fields), expected)
-            yield line, fields
+            cells = with_cell_breaks(text, self.separator)
+            # Some programs end each row with a separator.
+            if (n_extra := cells.count(CELL_BREAK) + 1 - width) > 0:
+                cells = cells.removesuffix(n_extra * CELL_BREAK)
+                n_extra = cells.count(CELL_BREAK) + 1 - width
+            if not n_extra and cells.partition(CELL_BREAK)[0] != start and not is_comment(text):
+                yield line, cells
+            elif self._is_row(line, text, fields := split(text, self.separator), header):
+                yield line, CELL_BREAK.join(fields[:width])
+
+    def _is_row(self, line: int, text: str, fields: list[str], header: list[str]) -> bool:
+        """False for a comment or a repeat of the header. A row of another width is an error."""
+        width = len(self.names)
+        if header and _names(text, self.separator) == header:
+            return False
+        if len(fields) >= width and not any(fields[width:]) and CELL_BREAK not in text:
+            return True
+        if is_comment(text):
+            return False
+        expected = f"the header's {width:,}" if header else self._listed()
+        raise wrong_width(self.path, line, len(fields), expected)
 
     def columns(self, wanted: Mapping[str, tuple[int, Any]]) -> pd.DataFrame:
         """Read a long table. ``wanted`` gives each column's name, place and dtype."""
@@ -144,7 +181,7 @@ class Table:
         return table
 
     def _listed(self) -> str:
-        return f"{len(self.names)} ({', '.join(self.names)})"
+        return f"{len(self.names):,} ({', '.join(dict.fromkeys(self.names))})"
 
 
 def read_columns(path: Path, dtypes: Mapping[str, Any]) -> pd.DataFrame:

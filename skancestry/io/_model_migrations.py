@@ -50,7 +50,14 @@ def _regression_from_version_1(node: Node) -> None:
 
 
 def _from_version_2(node: Node) -> Node:
+    _add_ignored_snps(node)
     return node
+
+
+def _add_ignored_snps(node: Node) -> None:
+    """Earlier versions did not look for mirrored SNPs, and so left none out."""
+    if "min_calls_" in node.fields:
+        node.fields["ignored_snps_"] = np.empty(0, int)
 
 
 # Each sees every node of a file of its version, after that node's children.

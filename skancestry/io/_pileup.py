@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,34 @@ import pandas as pd
 from skancestry._genotypes._chromosomes import chromosome_name
 from skancestry.io._faults import fault, quoted
 
-# At most one read in 100 is then in the wrong place, and one base in 20 is wrong.
+# At this quality, at most one read in 100 is in the wrong place.
 MIN_MAPPING_QUALITY = 20
+# At this quality, at most one base in 20 is wrong.
 MIN_BASE_QUALITY = 13
-# Unmapped, secondary, failed, duplicate and supplementary.
+# The flags of unmapped, secondary, failed, duplicate and supplementary reads.
 _UNUSED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
-_PAIRED, _PROPER = 0x1, 0x2
+_PAIRED = 0x1
+_PROPER = 0x2
 # An index finds a place to within 16 kb, so it saves nothing between sites closer than this.
 _MIN_GAP_TO_SKIP = 1 << 15
 _BASES_AT_ONCE = 1 << 20
 _COLUMNS = ["site", "sample", "fragment", "base", "quality"]
+
+
+@contextmanager
+def local_genomes_only() -> Iterator[None]:
+    """Keep htslib from downloading a CRAM file's genome, which it would from a URL in REF_PATH.
+
+    Each entry of that variable becomes an absolute path, and so cannot be taken for a URL.
+    """
+    given = os.environ.get("REF_PATH")
+    entries = (given or "").split(os.pathsep)
+    os.environ["REF_PATH"] = os.pathsep.join(os.path.abspath(e.lstrip("|")) for e in entries)
+    try:
+        yield
+    finally:
+        del os.environ["REF_PATH"]
+        os.environ.update({} if given is None else {"REF_PATH": given})
 
 
 class Pileup:
@@ -39,7 +58,8 @@ class Pileup:
         if fasta is not None and not fasta.is_file():
             raise FileNotFoundError(f"{fasta}: there is no such file.")
         pysam.set_verbosity(0)
-        self.path = path
+        self.path, self._fasta = path, fasta
+        self._genome: Any = None
         try:
             # Absolute paths, which htslib cannot take for URLs.
             genome = None if fasta is None else str(fasta.resolve())
@@ -55,6 +75,8 @@ class Pileup:
     def close(self) -> None:
         with suppress(OSError):  # Closing a damaged file fails too, and would hide the fault.
             self.file.close()
+        if self._genome is not None:
+            self._genome.close()
 
     def bases(self, sites: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """Tables of a row a base: its ``site``, ``sample``, ``base`` (a byte) and ``quality``."""
@@ -134,7 +156,26 @@ class Pileup:
             offset = _offset(read.cigartuples, position - read.reference_start)
             if offset is not None and qualities[offset] >= MIN_BASE_QUALITY:
                 quality = min(qualities[offset], read.mapping_quality)
-                found.extend((row, sample, fragment, ord(bases[offset]), quality))
+                base = self._genome_base(read, position) if bases[offset] == "=" else bases[offset]
+                found.extend((row, sample, fragment, ord(base), quality))
+
+    def _genome_base(self, read: Any, position: int) -> str:
+        """``samtools calmd -e`` writes = for each base that is the genome's own."""
+        import pysam
+
+        if self._fasta is None:
+            problem = (
+                "its reads have = for the genome's own bases, as from samtools calmd -e. Give the "
+                "genome with --fasta, or fasta=."
+            )
+            raise fault(self.path, None, problem)
+        try:
+            if self._genome is None:
+                self._genome = pysam.FastaFile(str(self._fasta.resolve()))
+            return self._genome.fetch(read.reference_name, position, position + 1).upper()[0]
+        except (OSError, LookupError):
+            problem = f"this is not the genome of {self.path}, or its .fai index cannot be written."
+            raise fault(self._fasta, None, problem) from None
 
 
 def _offset(cigar: list[tuple[int, int]], along_genome: int) -> int | None:

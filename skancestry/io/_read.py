@@ -16,8 +16,9 @@ from skancestry._genotypes import Genotypes
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, is_autosomal, is_sex_linked
 from skancestry._genotypes._map_checks import BASES_PER_CM, why_made_up
 from skancestry._genotypes._merging import Part, join_parts, stack_parts
-from skancestry._genotypes._variants import orient
+from skancestry._genotypes._variants import add_notes, orient
 from skancestry._wording import counted, some_of
+from skancestry.io._alignments import NO_READS
 from skancestry.io._faults import fault, quoted
 from skancestry.io._formats import companions, locate, read_file
 from skancestry.io._genetic_map import apply_map
@@ -46,11 +47,12 @@ def read_genotypes(
     ----------
     path : path-like, or a sequence of them
         PLINK .bed, .pgen, .ped, .tped or .raw; VCF, BCF or VCF Zarr; EIGENSTRAT .geno; an Illumina
-        Final Report; an Axiom export; a HapMap, STRUCTURE or DArT file; a consumer test's raw
-        data; or a table of dosages or allele pairs. Text may be compressed. Beagle, BAM and CRAM
-        files give genotype likelihoods: see :doc:`/lowpass`. Of several files, or a pattern such
-        as ``chr*.vcf.gz``, those of the same samples on different chromosomes are joined, and
-        those of other samples are merged on the SNPs that all have.
+        Final Report; an Axiom export; a HapMap, DArT, GENEPOP, STRUCTURE, GenAlEx, rubias, GT-seq
+        or vcftools .012 file; a consumer test's raw data; or a table of dosages or alleles. Text
+        may be compressed. Beagle, BAM and CRAM files give genotype likelihoods: see
+        :doc:`/lowpass`. Of several files, or a pattern such as ``chr*.vcf.gz``, those of the same
+        samples on different chromosomes are joined, and those of other samples are merged on the
+        SNPs that all have.
     labels : path-like, optional
         A file of populations or known shares: see :func:`skancestry.io.read_labels`. By default
         the labels are the file's own, such as PLINK's family IDs.
@@ -67,7 +69,8 @@ def read_genotypes(
         Whether to read a VCF's PL, GL or AD in place of its calls. By default they are read where
         some sample's calls are shallow, and were not imputed.
     sites : fitted estimator or Genotypes, optional
-        For a BAM or CRAM file: the model, or the references, at whose SNPs to pile up the reads.
+        The model, or the references, that the file is read for. A BAM or CRAM file is piled up at
+        their SNPs, and most of a VCF's other records are passed over, which saves time and memory.
     fasta : path-like, optional
         The genome that a CRAM file was compressed against, unless its header leads to it.
 
@@ -84,6 +87,8 @@ def read_genotypes(
     """
     data_sets = read_data_sets(path, likelihoods=likelihoods, sites=sites, fasta=fasta)
     parts = [part for _, part in data_sets]
+    if all(part.variants.attrs.get("has_no_reads") for part in parts):
+        raise fault(parts[0].name, None, NO_READS)
     merged = parts[0] if len(parts) == 1 else _merge(parts)
     genotypes = finish(merged, genetic_map, n_autosomes)
     matrix = genotypes.matrix
@@ -148,12 +153,14 @@ def _join(parts: list[Part]) -> Part:
     name = name_files([part.name for part in parts])
     # A file of X or Y alone often lacks samples or phase, which the others must not lose.
     n_snps = sum(len(part.variants) for part in parts)
+    n_passed_over = sum(part.variants.attrs.get("passed_over", 0) for part in parts)
     if len(parts) > 1:
         parts = [
             p for p in parts if not all(map(is_sex_linked, p.variants["chromosome"].unique()))
         ] or parts
     joined = Part(name, join_parts(parts))
     joined.variants.attrs["non_autosomal"] = n_snps - len(joined.variants)
+    joined.variants.attrs["passed_over"] = n_passed_over
     for part in parts if len(parts) > 1 else ():
         if absent := sorted(set(joined.genotypes.samples) - set(part.genotypes.samples)):
             warnings.warn(f"{part.name} lacks {some_of(absent)}: no calls there.", stacklevel=2)
@@ -203,8 +210,7 @@ def finish(part: Part, genetic_map: Paths | None, n_autosomes: int | None) -> Ge
     if made_up and genetic_map is None:
         variants.attrs["made_up"] = made_up
     if n_excluded := int((autosomal & ~included).sum()):
-        note = f"Left out {counted(n_excluded, 'SNP')} with a negative position."
-        variants.attrs["notes"] = (*variants.attrs.get("notes", ()), note)
+        add_notes(variants, f"Left out {counted(n_excluded, 'SNP')} with a negative position.")
     matrix = genotypes.matrix.align(columns, swap)
     return Genotypes(matrix, samples=genotypes.samples, variants=variants, labels=genotypes.labels)
 

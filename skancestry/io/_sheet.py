@@ -147,6 +147,9 @@ class Sheet:
         own = [heading(name) for name in self.header]
         return next((own.index(name) for name in headings if name in own), None)
 
+    def cells(self, column: int) -> list[str]:
+        return [_cell(row, column) for row in self.rows]
+
     def filled_columns(self) -> list[int]:
         """The columns that hold anything, but for the key's and a spreadsheet's row numbers."""
         filled = {c for _, fields in self.rows for c, cell in enumerate(fields) if cell}

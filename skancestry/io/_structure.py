@@ -5,124 +5,166 @@ The file does not state its layout, so the row of marker names tells it, or else
 
 from __future__ import annotations
 
-from collections import defaultdict
-from itertools import count, groupby
+import re
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skancestry._genotypes import Genotypes
 from skancestry._genotypes._map_checks import BASES_PER_CM
-from skancestry._genotypes._variants import make_variants
-from skancestry.io._cells import DIPLOIDS_ONLY, CallGrid, is_no_call
-from skancestry.io._faults import fault, quoted, wrong_width
+from skancestry.io._cells import DIPLOIDS_ONLY, is_no_call
+from skancestry.io._coded_cells import CodedCells
+from skancestry.io._faults import fault, wrong_width
 from skancestry.io._headings import SAMPLE_ROLES
 from skancestry.io._layout import Table
+from skancestry.io._loci import ROWS_TO_JUDGE, Loci, halves, is_allele, read_alleles
 from skancestry.io._samples import population_names, sample_ids
-from skancestry.io._text import data_lines, head, heading, split, to_numbers
+from skancestry.io._text import (
+    CELL_BREAK,
+    Line,
+    Row,
+    data_lines,
+    head,
+    heading,
+    to_numbers,
+    with_cell_breaks,
+)
 
 # The label, population, flag, location, phenotype and one more, as fastStructure has it.
 _MAX_LEADING = 6
-# Microsatellites lose most of their calls as third alleles, and SNPs next to none.
-_MAX_THIRD_ALLELES = 0.05
 # No chromosome has this many cM, and PLINK writes base pairs.
 _MAX_CM = 10_000
+# Four bases and a code for missing.
+_MOST_VALUES_OF_A_LOCUS = 5
+# So many rows under every ID are those of polyploids.
+_PLOIDIES = ({3}, {4}, {6})
+# Nearly every missing allele has a missing partner, but a few calls are half made.
+_LEAST_PAIRED_GAPS = 0.9
+# Correlations that differ by this many standard errors do not differ by chance.
+_STANDARD_ERRORS = 3
+# Fewer rows or columns than this show too little of the columns' frequencies.
+_FEWEST_TO_TELL = 20
 
 
-def read_structure(path: Path) -> Genotypes:
-    """Read marker names and distances, if any; then a label, a population and the alleles."""
-    separator = Table.find(path, head(path), lambda row: row[-1].isdigit(), ";,").separator
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    lines, rows = [], []
-    for line, text in data_lines(path):
-        lines.append(line)
-        rows.append(np.array([numbers[cell] for cell in split(text, separator) if cell], "i4"))
-    words, width = np.array(list(numbers), dtype=object), len(rows[-1])
-    n_above = next(at for at, row in enumerate(rows) if len(row) == width)
-    n_above += n_above == 0 and len(rows) > 1 and not _is_allele(words[rows[0][-1]])
-    for line, row in zip(lines[n_above:], rows[n_above:]):
-        if len(row) != width or n_above > 2:
-            raise wrong_width(path, line, len(row), f"{len(rows[min(2, len(rows) - 1)]):,}")
-    cells = np.array(rows[n_above:])
-    n_rows = {len(list(run)) for _, run in groupby(cells[:, 0])}
-    if n_rows not in ({1}, {2}):
-        problem = f"each sample needs one row, or each two, under its own ID: {DIPLOIDS_ONLY}."
-        raise fault(path, None, problem)
-    cells = cells.reshape(-1, n_rows.pop(), width)
-    per_locus = 2 // cells.shape[1]
-    if n_above:
-        ids = [name for name in words[rows[0]] if heading(name) not in SAMPLE_ROLES]
-        ids = ids[::2] if len(ids) * per_locus >= width and len(ids) % 2 == 0 else ids
+def read_structure(path: Path) -> Loci:
+    """Read marker names and distances, if any; then an ID, a population and the alleles.
+
+    The ID and the population may each be absent.
+    """
+    above, cells = _read_rows(path)
+    n_lines, width = cells.codes.shape
+    ids = [name for name in above[0][1] if heading(name) not in SAMPLE_ROLES] if above else []
+    ids = ids[::2] if ids[::2] == ids[1::2] else ids
+    n_rows = None if len(ids) == width else _rows_under_each_id(path, cells.column(0))
+    n_ids = int(n_rows is not None)
+    if n_rows is None:
+        n_rows = (1 if 2 * len(ids) <= width else 2) if above else _rows_by_pairs(path, cells)
+    if n_lines % n_rows:
+        raise fault(path, cells.lines[-1], "each sample has two rows, but the last has only one.")
+    per_locus = 2 // n_rows
+    if above:
+        # Each of a locus' two columns may have a name.
+        ids = ids[::2] if len(ids) * per_locus > width - n_ids and len(ids) % 2 == 0 else ids
         n_leading = width - per_locus * len(ids)
     else:
-        n_leading = _count_leading(cells, words)
+        n_leading = _count_leading(cells.codes.reshape(-1, n_rows, width), cells.words, n_ids)
         n_loci = (width - n_leading) // per_locus
         # Files without names match by their order, and only if they have as many loci.
         ids = [f"locus{number}of{n_loci}" for number in range(1, n_loci + 1)]
-    if not ids or not 0 < n_leading <= len(ids) + _MAX_LEADING:
-        problem = f"{len(ids):,} markers do not fit rows of {width:,} fields that start with an ID."
-        raise fault(path, lines[0], problem)
-    pairs = cells[:, :, n_leading:]
-    pairs = pairs.reshape(len(cells), -1, 2).transpose(0, 2, 1) if per_locus == 2 else pairs
-    grid = CallGrid(path, snps_in_rows=False)
-    alleles = _number_alleles(grid, path, pairs, words)[pairs]
-    grid.add_pairs(alleles[:, 0], alleles[:, 1])
-    matrix = grid.matrix()
-    if matrix.call_counts().sum() < (1 - _MAX_THIRD_ALLELES) * alleles.all(axis=1).sum():
-        problem = "many loci have more than two alleles, as microsatellites do. SNPs are needed."
-        raise fault(path, None, problem)
-    place = _place(path, lines[1], words[rows[1]], len(ids)) if n_above == 2 else {}
-    populations = ["" if name == "0" else name for name in words[cells[:, 0, 1]]]
-    return Genotypes(
-        matrix,
-        samples=sample_ids(path, list(words[cells[:, 0, 0]])),
-        variants=make_variants(len(ids), id=ids, **place, **grid.counter.alleles(len(ids))),
-        labels=population_names(path, populations) if n_leading > 1 else None,
+    if not ids or not n_ids <= n_leading <= len(ids) + _MAX_LEADING:
+        problem = f"{len(ids):,} markers do not fit rows of {width:,} fields."
+        raise fault(path, above[0][0] if above else cells.lines[0], problem)
+    columns = np.repeat(ids, per_locus).tolist()
+    alleles = read_alleles(path, cells.take(range(n_leading, width)), columns, n_rows == 2)
+    numbers = [str(number) for number in range(1, n_lines // n_rows + 1)]
+    populations = ["" if name == "0" else name for name in cells.column(n_ids)[::n_rows]]
+    return Loci(
+        path,
+        ids,
+        **alleles,
+        samples=sample_ids(path, cells.column(0)[::n_rows] if n_ids else numbers),
+        labels=population_names(path, populations) if n_leading > n_ids else None,
+        places=_place(path, *above[1], len(ids)) if above[1:] else {},
     )
 
 
-def _is_allele(word: str) -> bool:
-    return word.lstrip("-").isdecimal() or word in tuple("ACGT") or is_no_call(word)
+def _read_rows(path: Path) -> tuple[list[Row], CodedCells]:
+    """The marker names and distances above the samples, and the samples' own rows."""
+    separator = Table.find(path, head(path), lambda row: row[-1].isdigit(), ";,").separator
+    rows: list[Line] = []
+    for line, text in data_lines(path):
+        text = with_cell_breaks(text, separator).strip(CELL_BREAK)
+        rows.append((line, re.sub(f"{CELL_BREAK}{CELL_BREAK}+", CELL_BREAK, text)))
+    widths = [text.count(CELL_BREAK) + 1 for _, text in rows]
+    n_above = widths.index(widths[-1])
+    n_above += n_above == 0 and len(rows) > 1 and not is_allele(rows[0][1].split(CELL_BREAK)[-1])
+    for (line, _), width in zip(rows[n_above:], widths[n_above:]):
+        if width != widths[-1] or n_above > 2:
+            raise wrong_width(path, line, width, f"{widths[min(2, len(rows) - 1)]:,}")
+    above = [(line, text.split(CELL_BREAK)) for line, text in rows[:n_above]]
+    return above, CodedCells.of(rows[n_above:])
 
 
-def _count_leading(cells: np.ndarray, words: np.ndarray) -> int:
+def _rows_under_each_id(path: Path, column: list[str]) -> int | None:
+    """One or two, or None if the first column holds populations or alleles."""
+    runs, values = [len(list(run)) for _, run in groupby(column)], set(column)
+    recurs = len(values) < len(runs) and len(values) <= _MOST_VALUES_OF_A_LOCUS
+    if recurs and all(map(is_allele, values)):
+        return None
+    if set(runs) in ({1}, {2}):
+        return runs[0]
+    if np.median(runs) <= 2 or set(runs) in _PLOIDIES:
+        problem = f"each sample needs one row, or each two, under its own ID: {DIPLOIDS_ONLY}."
+        raise fault(path, None, problem)
+    return None
+
+
+def _rows_by_pairs(path: Path, cells: CodedCells) -> int:
+    """Without IDs or marker names: whether neighbouring columns are one call, or rows are."""
+    n_lines, width = cells.codes.shape
+    if n_lines % 2:
+        return 1
+    # The loci end the rows, so their pairs of columns are counted from there.
+    codes = cells.codes[:ROWS_TO_JUDGE, width % 2 :]
+    is_gap = np.array([word.startswith("-") or is_no_call(word) for word in cells.words])
+    if (gaps := is_gap[codes]).any():
+        pairs = [halves(gaps, in_two_rows) for in_two_rows in (False, True)]
+        fits = [(a & b).sum() >= _LEAST_PAIRED_GAPS * (a | b).sum() for a, b in pairs]
+        if sum(fits) == 1:
+            return 1 + fits.index(True)
+    if min(codes.shape) < _FEWEST_TO_TELL:
+        problem = (
+            "nothing shows whether a sample has one row or two. Add a first row with the names of "
+            "the markers, or a first column of sample IDs."
+        )
+        raise fault(path, None, problem)
+    # The two columns of a locus have the same allele frequencies, and those of two loci do not.
+    means = np.argsort(np.argsort(cells.words))[codes].mean(axis=0)
+    within = np.corrcoef(means[::2], means[1::2])[0, 1]
+    between = np.corrcoef(means[1:-1:2], means[2::2])[0, 1]
+    gain = np.subtract(*np.arctanh(np.clip([within, between], -0.999, 0.999)))
+    return 1 if gain > _STANDARD_ERRORS * np.sqrt(2 / (len(means) / 2 - 3)) else 2
+
+
+def _count_leading(cells: np.ndarray, words: np.ndarray, n_ids: int) -> int:
     """The columns before the loci hold a value a sample: words, many values, or values in runs."""
 
     def describes_samples(column: np.ndarray) -> bool:
         values = [word for word in words[np.unique(column)] if not word.startswith(("-", "0"))]
         in_runs = len(list(groupby(column[:, 0]))) == len(np.unique(column))
-        is_locus = len(values) <= 2 and all(map(_is_allele, values)) and not in_runs
+        is_locus = len(values) <= 2 and all(map(is_allele, values)) and not in_runs
         return bool((column[:, 0] == column[:, -1]).all()) and not is_locus
 
     _, n_rows, width = cells.shape
-    n_leading = 1
+    n_leading = n_ids
     while n_leading < min(_MAX_LEADING, width) and describes_samples(cells[:, :, n_leading]):
         n_leading += 1
     is_odd = n_rows == 1 and (width - n_leading) % 2
-    return n_leading + is_odd * (1 if n_leading == 1 else -1)
+    return n_leading + is_odd * (1 if n_leading == n_ids else -1)
 
 
-def _number_alleles(grid: CallGrid, path: Path, pairs: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """The counter's number for each word. 0 is missing, unless a file counts its alleles from 0."""
-    used = np.flatnonzero(np.bincount(pairs.ravel()))
-    if odd := [word for word in words[used] if not _is_allele(word)]:
-        raise fault(path, None, f"{quoted(odd[0])} is among the loci, and is not an allele.")
-    is_zero = (words == "0")[pairs]
-    from_zero = is_zero.any() and bool(
-        (is_zero[:, 0] != is_zero[:, 1]).any()
-        or any(word.startswith("-") for word in words[used])
-        or set(words[used]) == {"0", "1"}
-    )
-    numbers = np.zeros(len(words), np.int32)
-    for at, word in zip(used, words[used]):
-        name = str(int(word) + from_zero) if word.isdecimal() else word
-        if name != "0" and not name.startswith("-") and not is_no_call(name):
-            numbers[at] = grid.counter.register(name)
-    return numbers
-
-
-def _place(path: Path, line: int, cells: np.ndarray, n_loci: int) -> dict[str, Any]:
+def _place(path: Path, line: int, cells: list[str], n_loci: int) -> dict[str, Any]:
     """From each marker's distance to the one before it, which is -1 where a chromosome starts."""
     if len(cells) != n_loci:
         raise wrong_width(path, line, len(cells), f"the distances of {n_loci:,} markers")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,21 @@ import numpy as np
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
-from skancestry._genotypes._variants import NO_ID, make_variants
+from skancestry._genotypes._variants import NO_ID, add_notes, make_variants
 from skancestry._kernels import DenseMatrix, Matrix
+from skancestry.io._annotations import (
+    ROWS_TO_TELL_A_COLUMN,
+    CallColumns,
+    holds_dosages,
+    holds_letter_calls,
+    skipped,
+)
 from skancestry.io._cells import CallGrid, is_call
+from skancestry.io._coded_cells import CodedCells
 from skancestry.io._faults import fault, quoted
 from skancestry.io._headings import SAMPLE_ROLES, SNP_ROLES, SUMMARIES, find_columns
 from skancestry.io._layout import Table
-from skancestry.io._packing import BLOCK_CALLS, block_length
+from skancestry.io._packing import block_length
 from skancestry.io._samples import family_labels, population_names, sample_ids
 from skancestry.io._text import (
     NO_NUMBER,
@@ -40,8 +48,14 @@ _ALLELE_COLUMNS = [("counted", "alt"), ("counted", "other"), ("alt", "ref"), ("b
 _BCFTOOLS_MARKS = re.compile(r"^\[\d+\]|:(T?GT|DS)$")
 _PLACE = ["rsid", "chromosome", "position"]
 _NO_NAMES = ("gt", "call", "calls", "geno", "genotypes", "dosage")
-# Among so many SNPs, a sample has more than one copy of some allele.
-_SNPS_TO_TELL_A_COLUMN = 50
+# What laboratories write at the start of the rows above a header. DArT writes a star.
+_ABOVE_HEADER = ("*", "plate", "well", "row", "column", "batch")
+# In a table of samples, these rows describe the SNPs.
+_NO_SAMPLES = (*SUMMARIES, "chr", "chrom", "chromosome")
+# So many gaps do not all fall into pairs of columns by chance.
+_FEWEST_PAIRED_GAPS = 10
+# The first rows and columns of a table show whether they do.
+_SIDE_TO_TELL_PAIRS = 512
 
 
 def find_table(path: Path, lines: list[Line]) -> Table:
@@ -78,15 +92,23 @@ def _holds_calls(fields: list[str]) -> bool:
     counts_up = len(cells) > 2 and all(
         a.isdecimal() and b.isdecimal() and (len(a), a) < (len(b), b) for a, b in pairwise(cells)
     )
-    return bool(first) and not (counts_up and cells[0] != "0") and any(map(is_call, cells))
+    if not first or first.lower() in _ABOVE_HEADER or (counts_up and cells[0] != "0"):
+        return False
+    bases = [cell for cell in cells if cell in ("A", "C", "G", "T")]
+    return any(map(is_call, cells)) or len(set(bases)) < len(bases)
 
 
-def read_table(table: Table) -> Genotypes:
-    """Read a plain table. Rows are samples unless the header names a column of SNPs."""
+def has_snps_in_rows(table: Table) -> bool:
+    """Rows are samples unless the header names a column of SNPs."""
+    return bool(find_columns(table.names, SNP_ROLES).keys() & {"snp", "chromosome", "position"})
+
+
+def read_snp_table(table: Table) -> Genotypes:
+    """Read a plain table with a row for each SNP."""
     roles = find_columns(table.names, SNP_ROLES)
-    if not roles.keys() & {"snp", "chromosome", "position"}:
-        return read_sample_rows(table)
-    samples = _call_columns(table, SNP_ROLES, {0} if _lacks_ids(roles) else ())
+    taken = {*roles.values(), *[0] * _lacks_ids(roles)}
+    columns = CallColumns.find(table, SNP_ROLES, taken)
+    samples = columns.names
     if (column := find_columns(list(samples.values()), SAMPLE_ROLES).get("sample")) is not None:
         raise fault(
             table.path,
@@ -100,13 +122,13 @@ def read_table(table: Table) -> Genotypes:
         return _read_one_sample(table, list(samples))
     if not samples and roles.keys() >= {"first", "second"}:
         return _read_one_sample(table, [roles["first"], roles["second"]])
-    start = [fields for _, fields in islice(table.rows(), _SNPS_TO_TELL_A_COLUMN)]
+    start = [fields for _, fields in islice(table.rows(), ROWS_TO_TELL_A_COLUMN)]
     for column, name in samples.items() if len(start) > 1 else ():
         cells = {fields[column] for fields in start} - {"-"}
         if cells and cells <= set("ACGT+"):
             problem = f"the column {quoted(name)} holds single alleles or strands, and no calls."
             raise fault(table.path, table.line, f"{problem} Remove it, or write calls as AG.")
-    return read_snp_rows(table, samples)
+    return read_snp_rows(table, samples, notes=columns.notes)
 
 
 def _read_one_sample(table: Table, calls: list[int]) -> Genotypes:
@@ -131,11 +153,13 @@ def read_snp_rows(
     rows: Iterable[Row] | None = None,
     spell: Callable[[str], str] = str,
     counts_b: bool = False,
+    notes: tuple[str, ...] = (),
 ) -> Genotypes:
     """Read a row for each SNP.
 
     ``samples`` names the columns of calls, and ``spell`` turns a format's own codes into those of
     a plain table. ``counts_b`` says that numbers are copies of allele B.
+    ``notes`` are what the caller has to say of the table.
     """
     path = table.path
     described = ["" if at in samples else name for at, name in enumerate(table.names)]
@@ -146,15 +170,18 @@ def read_snp_rows(
     grid = CallGrid(path, snps_in_rows=True, names=ids, spell=spell)
     name = roles.get("snp", roles.get("id", 0))
     telling = _picker([roles.get("chromosome", roles.get("position", 0)), *samples])
+    doubtful: list[str] = []
 
     def is_snp(row: Row) -> bool:
         """A row of units or of remarks has neither a place nor a call."""
         fields = row[1]
+        if fields[0].lower() in SUMMARIES:
+            return _keeps_summary(fields[0], [fields[at] for at in samples], doubtful)
         if fields[name] in NO_NUMBER:
             return not NO_NUMBER.issuperset(telling(fields))
         return any(telling(fields))
 
-    rows = filter(is_snp, _without(SUMMARIES, rows or table.rows()))
+    rows = filter(is_snp, rows or table.rows())
     lines, cells = _fill(grid, rows, list(samples), roles, block_length(len(ids)))
     matrix, p = grid.matrix(), len(lines)
     _refuse_frequencies(table, matrix, ids)
@@ -173,6 +200,7 @@ def read_snp_rows(
         columns |= {"counted": "B", "other": "A"}
     else:
         _refuse_centred_codes(path, grid)
+        _refuse_paired_gaps(path, matrix, snps_in_rows=True)
         for counted, other in _ALLELE_COLUMNS:
             if counted in cells and (other in cells or other == "other"):
                 columns |= {"counted": cells[counted], "other": cells.get(other, "")}
@@ -183,18 +211,39 @@ def read_snp_rows(
         counted, other = np.where(variants["counted"] == "B", letters[::-1], letters)
         variants = make_variants(p, **columns | {"counted": counted, "other": other})
         variants["allele_b"] = cells["b"]
+    add_notes(variants, *notes, *skipped("rows", doubtful))
     return Genotypes(matrix, samples=ids, variants=variants)
+
+
+def sample_columns(table: Table) -> tuple[dict[str, int], CallColumns]:
+    """In a table of samples: the columns that describe them by role, and those of the calls."""
+    roles = find_columns(table.names, SAMPLE_ROLES)
+    if "sample" not in roles:
+        roles["sample"] = min({0, 1, 2, 3} - set(roles.values()))
+    return roles, CallColumns.find(table, SAMPLE_ROLES, set(roles.values()))
+
+
+def describe_samples(path: Path, cells: Mapping[str, Any]) -> dict[str, Any]:
+    """The ``samples`` and ``labels`` of such a table, from its columns by role."""
+    labels = None
+    if "population" in cells:
+        kinds = cells.get("kind", repeat(""))
+        names = (
+            "" if kind == "mixture" else name for name, kind in zip(cells["population"], kinds)
+        )
+        labels = population_names(path, names)
+    elif "family" in cells:
+        labels = family_labels(path, cells["family"], cells["sample"])
+    families = cells.get("family", cells.get("population"))
+    return {"samples": sample_ids(path, cells["sample"], families), "labels": labels}
 
 
 def read_sample_rows(table: Table) -> Genotypes:
     """Read a row for each sample. A dosage's column may name its allele, as ``rs1_A``."""
     path = table.path
-    roles = find_columns(table.names, SAMPLE_ROLES)
-    if "sample" not in roles:
-        roles["sample"] = min({0, 1, 2} - set(roles.values()))
-    snps = _call_columns(table, SAMPLE_ROLES, roles.values())
+    roles, found = sample_columns(table)
     # PLINK's --recode AD follows each dosage with whether it is 1.
-    snps = {column: name for column, name in snps.items() if not name.endswith("_HET")}
+    snps = {column: name for column, name in found.names.items() if not name.endswith("_HET")}
     names = list(snps.values())
     if not names or "" in names:
         raise fault(path, table.line, "the header must name the column of IDs, then each SNP.")
@@ -202,54 +251,53 @@ def read_sample_rows(table: Table) -> Genotypes:
         problem = "the header repeats its names. Give each SNP one column, with calls such as AG."
         raise fault(path, table.line, problem)
     grid = CallGrid(path, snps_in_rows=False, names=names)
-    rows = _without((*SUMMARIES, "chr", "chrom", "chromosome"), table.rows())
-    _, cells = _fill(grid, rows, list(snps), roles, 1 + BLOCK_CALLS // len(snps))
+    cells: dict[str, list[str]] = {role: [] for role in roles}
+    doubtful: list[str] = []
+    for block in table.coded_blocks():
+        if (block := _without_summaries(block, list(snps), doubtful)).lines:
+            grid.add_coded(block.take(list(snps)))
+            for role, at in roles.items():
+                cells[role] += block.column(at)
     matrix = grid.matrix()
     columns: dict[str, Any] = {"id": names}
     if grid.holds_pairs:
         columns |= grid.counter.alleles(len(names))
     else:
         _refuse_centred_codes(path, grid)
-        parts = [found.groups("") for name in names if (found := _NAMED_ALLELE.fullmatch(name))]
+        _refuse_paired_gaps(path, matrix, snps_in_rows=False)
+        parts = [match.groups("") for name in names if (match := _NAMED_ALLELE.fullmatch(name))]
         if len(parts) == len(names):
             columns = dict(zip(("id", "counted", "other"), map(list, zip(*parts))))
         elif len(parts) > 0.9 * len(names):
             odd = next(name for name in names if not _NAMED_ALLELE.fullmatch(name))
             problem = f"the column {quoted(odd)} names no allele, as the SNPs do. Remove it."
             raise fault(path, table.line, problem)
-    labels = None
-    if "population" in cells:
-        labels = population_names(path, cells["population"])
-    elif "family" in cells:
-        labels = family_labels(path, cells["family"], cells["sample"])
-    samples = sample_ids(path, cells["sample"], cells.get("family"))
     variants = make_variants(len(names), **columns)
-    return Genotypes(matrix, samples=samples, variants=variants, labels=labels)
+    add_notes(variants, *found.notes, *skipped("rows", doubtful))
+    return Genotypes(matrix, variants=variants, **describe_samples(path, cells))
 
 
-def _without(names: tuple[str, ...], rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if row[1][0].lower() not in names)
+def _without_summaries(block: CodedCells, calls: list[int], doubtful: list[str]) -> CodedCells:
+    is_kept = [
+        name.lower() not in _NO_SAMPLES
+        or _keeps_summary(name, block.words[codes[calls]].tolist(), doubtful)
+        for name, codes in zip(block.column(0), block.codes)
+    ]
+    if all(is_kept):
+        return block
+    return CodedCells(list(compress(block.lines, is_kept)), block.codes[is_kept], block.words)
+
+
+def _keeps_summary(name: str, cells: list[str], doubtful: list[str]) -> bool:
+    """A row called Count or Mean is kept if it holds letters, and ``doubtful`` if dosages."""
+    if holds_dosages(cells):
+        doubtful.append(name)
+    return holds_letter_calls(cells)
 
 
 def _lacks_ids(roles: dict[str, int]) -> bool:
     """Whether the SNPs' IDs are in a first column of unknown heading."""
     return not roles.keys() & {"snp", "id"} and 0 not in roles.values()
-
-
-def _call_columns(table: Table, known: dict[str, str], taken: Iterable[int]) -> dict[int, str]:
-    """All but the columns that describe a row."""
-    keys, taken = [heading(name) for name in table.names], set(taken)
-    described = set(known)
-    # Alone, or among other wells, these are the names of samples.
-    if not {"major", "minor"} <= set(keys):
-        described -= {"major", "minor"}
-    if {key for key in keys if re.fullmatch(r"[a-h]\d\d?", key)} != {"a1", "a2"}:
-        described -= {"a1", "a2"}
-    return {
-        column: name
-        for column, (name, key) in enumerate(zip(table.names, keys))
-        if column not in taken and key not in described and (column > 0 or key)
-    }
 
 
 def _fill(
@@ -286,9 +334,26 @@ def _refuse_frequencies(table: Table, matrix: Matrix, names: list[str]) -> None:
     if not isinstance(matrix, DenseMatrix):
         return
     for name, values in zip(names, matrix.values):
-        if not (values > 1).any() and (values % 1 > 0).sum() >= _SNPS_TO_TELL_A_COLUMN:
+        if not (values > 1).any() and (values % 1 > 0).sum() >= ROWS_TO_TELL_A_COLUMN:
             problem = f"the column {quoted(name)} holds fractions of 1, and no calls. Remove it."
             raise fault(table.path, table.line, problem)
+
+
+def _refuse_paired_gaps(path: Path, matrix: Matrix, snps_in_rows: bool) -> None:
+    """Alleles 1 and 2 pass for dosages, but their 0 or NA always fills two columns side by side."""
+    corner = slice(_SIDE_TO_TELL_PAIRS)
+    values = matrix.take(corner, corner).to_array()
+    gaps = ~((values.T if snps_in_rows else values) > 0)
+    if gaps.shape[1] % 2 or not np.array_equal(gaps[:, ::2], gaps[:, 1::2]):
+        return
+    # A row that is all gaps shows nothing.
+    scattered = gaps[~gaps.all(axis=1), ::2]
+    if scattered.sum() >= _FEWEST_PAIRED_GAPS and {1, 2} <= set(values.ravel()):
+        problem = (
+            "its columns come in pairs, as the two alleles of a call do, and are no dosages. Give "
+            "each sample a row, and head both columns of a locus with its name."
+        )
+        raise fault(path, None, problem)
 
 
 def _refuse_centred_codes(path: Path, grid: CallGrid) -> None:

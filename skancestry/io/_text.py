@@ -43,6 +43,8 @@ _STAND_INS = {".pvar": ".bim", ".psam": ".fam"}
 _HEAD_LINES = 40
 _HEAD_CHARACTERS = 1 << 21
 LARGEST_NUMBER = 1e12
+# No text file holds this character, so it can stand between cells that hold any other.
+CELL_BREAK = "\0"
 _EXTRA_QUOTES = re.compile(r'^"*([^"]*)"*$')
 _NO_LETTER_OR_DIGIT = re.compile(r"[\W_]")
 NUMBER = re.compile(r"(-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?|[.,]\d+)\s*%?")
@@ -57,12 +59,12 @@ def uncompressed(path: Path) -> Path:
 
 def companion(path: Path, suffix: str) -> Path:
     """The file beside ``path`` that has this suffix in place of its own, compressed or not."""
-    plain = uncompressed(path).with_suffix(suffix)
+    stem = uncompressed(path).stem
     for spelling in (suffix, suffix.upper(), _STAND_INS.get(suffix, suffix)):
         for ending in ("", *COMPRESSED):
-            if (found := plain.with_name(plain.stem + spelling + ending)).exists():
+            if (found := path.with_name(stem + spelling + ending)).exists():
                 return found
-    raise FileNotFoundError(f"{path} needs {plain.name} beside it, and there is no such file.")
+    raise FileNotFoundError(f"{path} needs {stem}{suffix} beside it, and there is no such file.")
 
 
 @contextmanager
@@ -70,6 +72,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
     """Open UTF-8 text, which may be compressed."""
     with ExitStack() as stack:
         stream: Any = stack.enter_context(open(path, "rb"))
+        stack.enter_context(reporting_damage(path))
         try:
             if path.suffix.lower() == ".zip":
                 archive = stack.enter_context(zipfile.ZipFile(stream))
@@ -84,8 +87,15 @@ def open_text(path: Path) -> Iterator[TextIO]:
                 "this is not UTF-8 text. If it is a table, save it as 'CSV UTF-8'; if it is "
                 "compressed or binary, give it the suffix of its format.",
             ) from None
-        except _DAMAGED as error:
-            raise fault(path, None, f"the file is cut short or damaged ({error}).") from None
+
+
+@contextmanager
+def reporting_damage(path: Path) -> Iterator[None]:
+    """Turn the errors of the decompressors into one that names the file."""
+    try:
+        yield
+    except _DAMAGED as error:
+        raise fault(path, None, f"the file is cut short or damaged ({error}).") from None
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
@@ -142,6 +152,17 @@ def split(line: str, separator: str | None) -> list[str]:
     fields = line.split(separator)
     has_padding = " " in line or not line.isascii() or (separator != "\t" and "\t" in line)
     return [field.strip() for field in fields] if separator and has_padding else fields
+
+
+def with_cell_breaks(line: str, separator: str | None) -> str:
+    """The fields of `split` with `CELL_BREAK` between them, mostly without making each a string."""
+    plain, gap = (line, separator) if separator else (line.strip().replace("\t", " "), " ")
+    quoted_parts = plain.split('"')[1::2]
+    has_real_quotes = "" in quoted_parts or gap in "".join(quoted_parts)
+    has_padding = " " in plain and (f"{gap} " in plain or f" {gap}" in plain)
+    if has_real_quotes or has_padding:
+        return CELL_BREAK.join(split(line, separator))
+    return plain.replace('"', "").replace(gap, CELL_BREAK)
 
 
 def heading(name: str) -> str:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._chromosomes import is_sex_linked
-from skancestry._genotypes._variants import NO_ALLELE, NO_ID, make_variants
+from skancestry._genotypes._merging import without_calls
+from skancestry._genotypes._variants import NO_ALLELE, NO_ID, add_notes, make_variants
 from skancestry._kernels import LikelihoodSpool, Matrix, PackedMatrix, as_matrix, concatenate
 from skancestry._wording import counted
 from skancestry.io._cells import DIPLOIDS_ONLY
@@ -23,79 +26,110 @@ from skancestry.io._evidence import DEPTH_FIELDS, IMPUTED_FIELDS, Records, Tally
 from skancestry.io._faults import fault
 from skancestry.io._packing import ANY_OTHER_ALLELE, UNNAMED_ALLELE, batches, block_length
 from skancestry.io._samples import sample_ids
+from skancestry.io._vcf_files import open_vcf
 from skancestry.io._vcf_likelihoods import (
     LIKELIHOOD_FIELDS,
-    WrongCount,
+    LikelihoodReader,
+    Unusable,
     likelihood_block,
-    record_likelihoods,
 )
-
-_BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_PART_OF_A_CALL = re.compile(rb"\t[\d.]+[/|]?\Z")
+from skancestry.io._vcf_sites import copy_sites
 
 # htslib reads a field as text unless the header declares it.
 _FIELD_TYPES = dict.fromkeys(DEPTH_FIELDS, "Integer") | dict.fromkeys(IMPUTED_FIELDS, "Float")
 _FIELD_TYPES |= LIKELIHOOD_FIELDS
-# A mitochondrion under an unknown name has fewer bases, and is a smaller share of a genome.
-_MAX_POLYPLOID_RECORDS, _MAX_POLYPLOID_SHARE = 20_000, 0.1
-# At a depth of 0.01 these still have some reads, which show that it is shallow.
+# Polyploid calls may be a mitochondrion's, under an unknown name. It has fewer bases than this.
+_MAX_POLYPLOID_RECORDS = 20_000
+# A mitochondrion is also a smaller share of a file's records than this.
+_MAX_POLYPLOID_SHARE = 0.1
+# Even at a depth of 0.01, so many sites have some reads, which show that the depth is low.
 _COLUMNS_TO_JUDGE_DEPTH = 4096
-# More would outlive the garbage collector's young generations, which costs more than it saves.
-_MAX_RECORDS_HELD = 1024
-# Deep sequencing shows much sooner, and that is the common case.
+# Deep sequencing, which is the common case, already shows in this many sites.
 _COLUMNS_TO_SEE_DEPTH = 64
-_CALLS, _DOSAGES, _LIKELIHOODS = "GT", "DS", "PL, GL or AD"
+# More records would outlive the garbage collector's young generations, which slows the reading.
+_MAX_RECORDS_HELD = 1024
+# The kinds of values that can be read, as messages name them.
+_CALLS = "GT"
+_DOSAGES = "DS"
+_LIKELIHOODS = "PL, GL or AD"
 
 # Chromosome, ID, position, ALT, REF, the number of that ALT, the samples' values, and the record.
 Column = tuple[str, str, int, str, str, int, np.ndarray, Any]
 
 
-def read_vcf(path: Path, likelihoods: bool | None = None) -> Genotypes:
+@dataclass(frozen=True)
+class _Source:
+    """Messages name ``path``. The records are read from ``data``, which may be a part of it.
+
+    ``contigs`` are those to add to the header.
+    """
+
+    path: Path
+    data: Path
+    contigs: Sequence[str] = ()
+
+
+def read_vcf(
+    path: Path, likelihoods: bool | None = None, sites: pd.DataFrame | None = None
+) -> Genotypes:
     """Read GT, or DS where the file has no GT. Each ALT allele of a record gets a column.
 
     With ``likelihoods``, read PL, GL or AD. None does so where the calls are shallow or absent.
+    With ``sites``, a model's variants, records that cannot match any of them may be passed over.
     """
+    if sites is not None:
+        with TemporaryDirectory(prefix="skancestry-") as folder:
+            copy = Path(folder) / "sites.gz"
+            if (n_passed_over := copy_sites(path, sites, copy)) is not None:
+                genotypes = _read_source(_Source(path, copy), likelihoods)
+                assert genotypes.variants is not None
+                genotypes.variants.attrs["passed_over"] = n_passed_over
+                return genotypes
+    return _read_source(_Source(path, path), likelihoods)
+
+
+def _read_source(source: _Source, likelihoods: bool | None) -> Genotypes:
     try:
-        return _read(path, [], _choose(path, [], likelihoods))
+        return _read(source, _choose(source, likelihoods))
     except _UndeclaredContig:
         # cyvcf2 overlooks a fault in the first record of such a contig, and then crashes on it.
-        contigs = _contigs(path)
-        return _read(path, contigs, _choose(path, contigs, likelihoods))
+        source = replace(source, contigs=_contigs(source.data))
+        return _read(source, _choose(source, likelihoods))
 
 
-def _choose(path: Path, contigs: list[str], likelihoods: bool | None) -> str:
-    with closing(open_vcf(path)) as vcf:
+def _choose(source: _Source, likelihoods: bool | None) -> str:
+    with closing(open_vcf(source.data)) as vcf:
         fields = {line["ID"] for line in vcf.header_iter() if line.type == "FORMAT"}
     plain = _DOSAGES if "DS" in fields and "GT" not in fields else _CALLS
     if likelihoods is not None or fields.isdisjoint(LIKELIHOOD_FIELDS):
         if likelihoods and fields.isdisjoint(LIKELIHOOD_FIELDS):
-            raise fault(path, None, f"its header declares no {_LIKELIHOODS}, so no likelihoods.")
+            problem = f"its header declares no {_LIKELIHOODS}, so no likelihoods."
+            raise fault(source.path, None, problem)
         return _LIKELIHOODS if likelihoods else plain
     if "GT" not in fields:
         return _LIKELIHOODS
-    start = _read(path, contigs, _LIKELIHOODS, _COLUMNS_TO_SEE_DEPTH).matrix
+    start = _read(source, _LIKELIHOODS, _COLUMNS_TO_SEE_DEPTH).matrix
     if start.is_shallow().any() or start.call_counts().min() < _COLUMNS_TO_SEE_DEPTH / 4:
-        start = _read(path, contigs, _LIKELIHOODS, _COLUMNS_TO_JUDGE_DEPTH).matrix
+        start = _read(source, _LIKELIHOODS, _COLUMNS_TO_JUDGE_DEPTH).matrix
     if not start.is_shallow().any():
         return _CALLS
     # Imputed calls know more than their own reads. They are phased throughout, or some have none.
-    calls = _read(path, contigs, _CALLS, _COLUMNS_TO_JUDGE_DEPTH)
+    calls = _read(source, _CALLS, _COLUMNS_TO_JUDGE_DEPTH)
     assert calls.variants is not None
     return _CALLS if calls.is_phased or calls.variants.attrs["has_imputed"] else _LIKELIHOODS
 
 
-def _read(path: Path, contigs: list[str], kind: str, n_columns: int | None = None) -> Genotypes:
-    vcf = open_vcf(path)
+def _read(source: _Source, kind: str, n_columns: int | None = None) -> Genotypes:
+    path, vcf = source.path, open_vcf(source.data)
     try:
-        for name in contigs:
+        for name in source.contigs:
             vcf.add_to_header(f"##contig=<ID={name}>")
         declared = {line["ID"] for line in vcf.header_iter() if line.type == "CONTIG"}
         fields = {line["ID"] for line in vcf.header_iter() if line.type == "FORMAT"}
         for name in _FIELD_TYPES.keys() - fields:
             declaration = f'ID={name},Number=.,Type={_FIELD_TYPES[name]},Description=""'
             vcf.add_to_header(f"##FORMAT=<{declaration}>")
-        columns = islice(_columns(path, vcf, kind, declared.union(contigs)), n_columns)
+        columns = islice(_columns(source, vcf, kind, declared.union(source.contigs)), n_columns)
         samples = sample_ids(path, vcf.samples)
         tally, spool = Tally(len(samples)), LikelihoodSpool(len(samples))
         has_imputed = False
@@ -124,20 +158,21 @@ def _read(path: Path, contigs: list[str], kind: str, n_columns: int | None = Non
         raise fault(path, None, f"the file holds no variants with {kind}.")
     names = ("chromosome", "id", "position", "counted", "other")
     variants = make_variants(len(table[0]), **dict(zip(names, table)))
-    if n_columns is None:
-        tally.finish(path, samples)
-        variants.attrs["notes"] = tally.notes
-    else:
-        variants.attrs["has_imputed"] = has_imputed
     variants["ref"] = variants["other"]
     if kind != _DOSAGES:
         variants["carriers"] = np.concatenate(tally.carriers)
     if kind == _LIKELIHOODS:
-        variants.attrs["notes"] = (f"Read as genotype likelihoods, from its {_LIKELIHOODS}.",)
-        return Genotypes(spool.matrix(), samples=samples, variants=variants)
-    if not tally.is_phased:
-        blocks = [block.without_phase() for block in blocks]
-    return Genotypes(concatenate(blocks, axis=1), samples=samples, variants=variants)
+        add_notes(variants, f"Read as genotype likelihoods, from its {_LIKELIHOODS}.")
+        matrix = spool.matrix()
+    else:
+        add_notes(variants, *tally.notes)
+        blocks = blocks if tally.is_phased else [block.without_phase() for block in blocks]
+        matrix = concatenate(blocks, axis=1)
+    if n_columns is None:
+        matrix = without_calls(matrix, tally.finish(path, samples))
+    else:
+        variants.attrs["has_imputed"] = has_imputed
+    return Genotypes(matrix, samples=samples, variants=variants)
 
 
 class _Fields:
@@ -173,30 +208,6 @@ def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return np.frombuffer(content, first.dtype).reshape(len(arrays), *first.shape)
 
 
-def open_vcf(path: Path, **options: Any) -> Any:
-    try:
-        from cyvcf2 import cyvcf2
-    except ImportError:
-        problem = (
-            "reading VCF needs cyvcf2. Install it, or convert the file with plink2 --make-bed."
-        )
-        raise fault(path, None, problem) from None
-    _check_ending(path)
-    cyvcf2.set_htslib_log_level(0)
-    try:
-        # An absolute path, which htslib cannot take for a URL. Lazy, so that no record's calls are
-        # unpacked before its contig is checked.
-        return cyvcf2.VCF(str(path.resolve()), lazy=True, **options)
-    except Exception:
-        raise fault(
-            path,
-            None,
-            "there is no valid VCF header. It starts with ##fileformat=VCF, with no byte-order "
-            "mark, and ends with a tab-separated #CHROM line that names each sample once. Of "
-            "compressed files, only gzip and bgzip can be read.",
-        ) from None
-
-
 def _contigs(path: Path) -> list[str]:
     names: set[str] = set()
     # The full pass says where a fault lies.
@@ -206,21 +217,10 @@ def _contigs(path: Path) -> list[str]:
     return sorted(filter(str.strip, names))
 
 
-def _check_ending(path: Path) -> None:
-    """Find the cuts that htslib takes for the end of the file, or on which cyvcf2 crashes."""
-    with open(path, "rb") as stream:
-        start = stream.read(16)
-        stream.seek(max(0, path.stat().st_size - len(_BGZF_END)))
-        end = stream.read()
-    if _BGZF_START.match(start) and end != _BGZF_END:
-        raise fault(path, None, "the file is cut short: its end-of-file block is missing.")
-    if start.startswith(b"##") and _PART_OF_A_CALL.search(end):
-        raise fault(path, None, "the file is cut short in its last line.")
-
-
-def _columns(path: Path, vcf: Any, kind: str, contigs: set[str]) -> Iterator[Column]:
-    n_records, chromosome, position = 0, "", 0
+def _columns(source: _Source, vcf: Any, kind: str, contigs: set[str]) -> Iterator[Column]:
+    path, n_records, chromosome, position = source.path, 0, "", 0
     polyploid: list[str] = []
+    likelihoods = LikelihoodReader(len(vcf.samples))
     has_calls = kind == _CALLS
     try:
         for record in vcf:
@@ -230,7 +230,7 @@ def _columns(path: Path, vcf: Any, kind: str, contigs: set[str]) -> Iterator[Col
                 continue
             alts = record.ALT
             if kind == _LIKELIHOODS:
-                values = record_likelihoods(record, len(alts))
+                values = likelihoods.read(record, len(alts))
             else:
                 values = _values(record, has_calls)
             is_symbolic = alts and alts[0] in ANY_OTHER_ALLELE
@@ -263,12 +263,12 @@ def _columns(path: Path, vcf: Any, kind: str, contigs: set[str]) -> Iterator[Col
     except _UndeclaredContig:
         raise
     except Exception as error:  # cyvcf2 raises nothing more specific.
-        place = f"record {n_records + 1:,}" + (
-            f", after {chromosome}:{position}," * bool(n_records)
-        )
-        is_named = isinstance(error, _Unsupported | WrongCount)
+        place = f"record {n_records + 1:,}" if source.data == path else "a record"
+        place += f", after {chromosome}:{position}," * bool(n_records)
+        is_named = isinstance(error, Unusable)
         cause = error if is_named else "is cut short, blank or malformed"
         raise fault(path, None, f"{place} {cause}.") from None
+    likelihoods.finish(path)
     if polyploid:
         problem = (
             f"{counted(len(polyploid), 'record')}, from {polyploid[0]} on, with a call of "
@@ -293,13 +293,9 @@ def _values(record: Any, has_calls: bool) -> np.ndarray | None:
     if has_calls or dosages is None:
         return None
     if ((dosages < 0) | (dosages > 2)).any():
-        raise _Unsupported(f"has a dosage outside 0 to 2, and {DIPLOIDS_ONLY}")
+        raise Unusable(f"has a dosage outside 0 to 2, and {DIPLOIDS_ONLY}")
     return dosages
 
 
 class _UndeclaredContig(Exception):
     """A record is on a contig that the header leaves out."""
-
-
-class _Unsupported(Exception):
-    """A well-formed record that cannot be used."""

@@ -3,49 +3,92 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skancestry._kernels import LikelihoodMatrix, read_log_chances
 from skancestry.io._evidence import Records, Tally
+from skancestry.io._faults import fault
 
 LIKELIHOOD_FIELDS = {"PL": "Integer", "GL": "Float", "AD": "Integer"}
-# Counts of reads come without qualities: this is a base of quality 20.
-_BY_READ = read_log_chances(0.01)
+# Counts of reads come without qualities, so each is taken for a base of quality 20.
+_ERROR_RATE = 0.01
+_BY_READ = read_log_chances(_ERROR_RATE)
 # A call without a depth among likelihoods, as from an array, is as sure as so many reads.
 _READS_OF_A_BARE_CALL = 30
 
 
-class WrongCount(Exception):
-    """A field has not the number of values that its record's alleles call for."""
+class Unusable(Exception):
+    """A well-formed record that cannot be used. The reader adds its place."""
 
 
-def record_likelihoods(record: Any, n_alts: int) -> np.ndarray | None:
-    """The log10 likelihoods of 0, 1 and 2 copies of each ALT: (n_samples, n_alts or 1, 3).
+class LikelihoodReader:
+    """Reads one record after another, and counts the reads that no sample can be given."""
 
-    An unknown value is NaN, or else positive: htslib gives a missing integer as the least one.
-    """
-    # This also unpacks the record, without which cyvcf2 crashes on its FORMAT.
-    phreds = record.format("PL")
-    if not (names := record.FORMAT):
-        raise ValueError("The line ends before its calls.")
-    # Where no ALT is named, callers leave the likelihoods out or give one value.
-    if n_alts and _has_numbers(phreds):
-        return _by_alt(phreds * np.float32(-0.1), n_alts, "PL")
-    if n_alts and "GL" in names and _has_numbers(logs := record.format("GL")):
-        return _by_alt(logs - np.fmax.reduce(logs, axis=1, keepdims=True), n_alts, "GL")
-    if "AD" in names and (depths := record.format("AD")).shape[1] == n_alts + 1:
-        reads = np.zeros((len(depths), max(n_alts, 1), 2), np.float32)
-        reads[:, :n_alts, 0], reads[:, :, 1] = depths[:, 1:], depths[:, :1]
-        return np.maximum(reads, 0) @ _BY_READ
-    return _from_calls(record, max(n_alts, 1)) if "GT" in names else None
+    def __init__(self, n_samples: int) -> None:
+        self._n_samples = n_samples
+        self._n_records = 0
+        self._hidden_share = 0.0
+
+    def read(self, record: Any, n_alts: int) -> np.ndarray | None:
+        """The log10 likelihoods of 0, 1 and 2 copies of each ALT: (n_samples, n_alts or 1, 3).
+
+        An unknown value is NaN, or else positive: htslib gives a missing integer as the least one.
+        """
+        self._n_records += 1
+        # This also unpacks the record, without which cyvcf2 crashes on its FORMAT.
+        phreds = record.format("PL")
+        if not (names := record.FORMAT):
+            raise ValueError("The line ends before its calls.")
+        # Where no ALT is named, callers leave the likelihoods out or give one value.
+        if n_alts and _has_numbers(phreds):
+            return _by_alt(phreds * np.float32(-0.1), n_alts, "PL")
+        if not n_alts and (reads := self._reads_of_any_allele(record)) is not None:
+            return reads[:, None] @ _BY_READ
+        logs = None
+        if n_alts and "GL" in names and _has_numbers(values := record.format("GL")):
+            logs = _by_alt(values - np.fmax.reduce(values, axis=1, keepdims=True), n_alts, "GL")
+        # AD comes before GL, because Stacks' GL holds the prior of the samples' own frequencies.
+        if "AD" in names and (depths := record.format("AD")).shape[1] == n_alts + 1:
+            reads = np.zeros((len(depths), max(n_alts, 1), 2), np.float32)
+            reads[:, :n_alts, 0], reads[:, :, 1] = depths[:, 1:], depths[:, :1]
+            by_reads = np.maximum(reads, 0) @ _BY_READ
+            return by_reads if logs is None else np.where(depths[:, :1, None] < 0, logs, by_reads)
+        return _from_calls(record, max(n_alts, 1)) if logs is None and "GT" in names else logs
+
+    def finish(self, path: Path) -> None:
+        """Refuse a file that hides more reads than sequencing errors account for."""
+        if self._hidden_share > _ERROR_RATE * self._n_records:
+            problem = (
+                "where its ALT is '.', DP4 shows reads of another allele, and not whose they are. "
+                "That would bias the shares towards the genome's own population. Call again with "
+                "bcftools call -m -A, which keeps the alleles."
+            )
+            raise fault(path, None, problem)
+
+    def _reads_of_any_allele(self, record: Any) -> np.ndarray | None:
+        """Each sample's reads of other bases and of REF, where ``bcftools call`` dropped the ALT.
+
+        It drops an allele that has too few reads for a call, and only INFO's DP4 still counts them.
+        """
+        if not isinstance(counts := record.INFO.get("DP4"), tuple):
+            return None
+        n_reference, n_other = sum(counts[:2]), sum(counts[2:])
+        if self._n_samples == 1:
+            return np.array([[n_other, n_reference]], np.float32)
+        if {"DP", "AD"} <= set(record.FORMAT):
+            total, reference = (record.format(name)[:, 0].clip(0) for name in ("DP", "AD"))
+            return np.column_stack([(total - reference).clip(0), reference]).astype(np.float32)
+        self._hidden_share += n_other / max(n_reference + n_other, 1)
+        return None
 
 
 def likelihood_block(
     tally: Tally, records: Records, chromosomes: Sequence[str], columns: Sequence[np.ndarray]
 ) -> LikelihoodMatrix:
-    """Join columns of `record_likelihoods`, without those that ``tally`` drops."""
+    """Join the columns that a `LikelihoodReader` gives, without those that ``tally`` drops."""
     logs = np.array(columns, np.float32)
     logs[logs > 0] = np.nan
     by_site = LikelihoodMatrix.from_log10(logs)
@@ -69,7 +112,7 @@ def _by_alt(logs: np.ndarray, n_alts: int, name: str) -> np.ndarray:
         either = np.logaddexp(zero * np.log(10), two * np.log(10)) / np.log(10) - np.log10(2)
         return np.stack([zero, np.minimum(either, 0), two], axis=2)
     if logs.shape[1] != (n_alts + 1) * (n_alts + 2) // 2:
-        raise WrongCount(f"has {logs.shape[1]} values of {name} for {n_alts + 1} alleles")
+        raise Unusable(f"has {logs.shape[1]} values of {name} for {n_alts + 1} alleles")
     # The genotype j/k is number k (k + 1) / 2 + j.
     first = alts * (alts + 1) // 2
     return logs[:, np.column_stack([0 * alts, first, first + alts])]

@@ -10,7 +10,8 @@ import numpy as np
 
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._chromosomes import is_sex_linked
-from skancestry._genotypes._variants import NO_ALLELE, make_variants
+from skancestry._genotypes._merging import without_calls
+from skancestry._genotypes._variants import NO_ALLELE, add_notes, make_variants
 from skancestry._kernels import MISSING, LazyMatrix, Matrix, PackedMatrix, spans
 from skancestry.io._cells import DIPLOIDS_ONLY
 from skancestry.io._evidence import Records, Tally, plain_field
@@ -111,12 +112,12 @@ def read_zarr(path: Path) -> Genotypes:
         pairs = np.stack([calls[..., 0], calls[..., min(ploidy, 2) - 1], marks])
         evidence = reader.evidence(store, slice(None), part)
         tally.add(evidence, chromosomes[part], pairs, alts[part, None])
-    tally.finish(path, samples)
-    variants.attrs["notes"] = tally.notes
+    is_biased = tally.finish(path, samples)
+    add_notes(variants, *tally.notes)
     variants["carriers"] = np.concatenate(tally.carriers)
     reader = replace(reader, phased=tally.is_phased, drops_calls=tally.dropped.total() > 0)
     matrix = LazyMatrix.from_reader(reader, (n_samples, len(records)), reader.phased)
-    return Genotypes(matrix, samples=samples, variants=variants)
+    return Genotypes(without_calls(matrix, is_biased), samples=samples, variants=variants)
 
 
 def _open(path: Path) -> Any:

@@ -77,7 +77,10 @@ def check_panel(X: Any, y: Any, groups: Any = None) -> pd.DataFrame:
     ]
     few = columns[: _duplicates.MAX_SNPS]
     repeats = _duplicates.find_duplicates(
-        matrix.take(columns=few), populations.center[few], populations.variance[few]
+        matrix.take(columns=few),
+        Y.argmax(axis=1),
+        populations.center[few],
+        populations.variance[few],
     )
     for row, first, agreement in repeats:
         detail = f"{agreement:.0%} of its calls are those of {names[first]} ({labels[first]})"

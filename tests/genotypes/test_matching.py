@@ -146,7 +146,7 @@ def test_a_users_own_table_may_be_spelled_otherwise():
     [
         (COHORT.with_snps(ref="A", alt="B"), "are letters and the query's are A/B codes"),
         (COHORT.with_snps(ref="1", alt="2"), "the query's are 1/2 codes"),
-        (COHORT.with_snps(ref="1", alt="3"), "the query's are 1/2/3/4 codes"),
+        (COHORT.with_snps(ref="1", alt="3"), "these are not the same SNPs"),
         (COHORT.with_snps(ref="", alt=""), "the query's are dosages of unnamed alleles"),
         (make_cohort(6, 300, seed=1), "these are not the same SNPs"),
         (COHORT.take(columns=slice(5)), "Too few SNPs are shared.* Matched 5 of the model's 300"),

@@ -84,7 +84,8 @@ def test_ped_with_long_compound_and_third_alleles(tmp_path):
     assert_array_equal(genotypes, [[1, 2], [0, 1], [2, NAN]])
     assert list(genotypes.variants["position"]) == [100_000, 20]
     ped = "0 r 0 0 0 0 A G A A\n0 s 0 0 0 0 A T A A\n"
-    assert_array_equal(read_text(tmp_path, ped, "x.ped"), [[1, 0], [NAN, 0]])
+    with pytest.warns(UserWarning, match="missing: 1 that have a third allele"):
+        assert_array_equal(read_text(tmp_path, ped, "x.ped"), [[1, 0], [NAN, 0]])
 
 
 def test_ped_names_the_line_of_a_bad_allele(tmp_path):
@@ -297,8 +298,8 @@ def test_columns_that_name_the_counted_allele(tmp_path):
         ("id,a,b\nr,0,1\ns,-1,1\n", "the calls are -1, 0 and 1"),
         ("id,a,b\nr,0/0,1/1\ns,0/1,1/1\n", "line 3: '0/1' is not a pair of alleles"),
         ("id,a,b\nr,0,1\ns,1\nt,0,0\n", "line 3: there are 2 fields where the header's 3"),
-        ("id,a,b\nr,0,1\nr,1,1\n", "2 samples have the ID 'r'"),
-        ("id,a,b\nr,0,1\n,1,1\n", "sample number 2 has no ID"),
+        ("id,a,b\nr,0,2\nr,1,1\n", "2 samples have the ID 'r'"),
+        ("id,a,b\nr,0,2\n,1,1\n", "sample number 2 has no ID"),
         ("r,0,1,1,0,0,1\ns,0,1,1,2,2,2\n", "line 1: the header must name"),
         ("id,a,b\n", "holds no calls"),
         ("id,a,b\nr,A,G\n", "every call is missing"),

@@ -48,7 +48,7 @@ def test_every_format_counts_the_c_or_g(write, tmp_path):
 
 @pytest.mark.parametrize("write", WRITERS)
 def test_blocks_join_up(write, tmp_path, monkeypatch):
-    for module in ("_packing", "_ped", "_table", "_illumina"):
+    for module in ("_packing", "_ped", "_layout", "_illumina"):
         monkeypatch.setattr(f"skancestry.io.{module}.BLOCK_CALLS", 100)
     monkeypatch.setattr("skancestry.io._illumina._CHUNK_LINES", 333)
     assert _packing.block_length(3) == 64

@@ -86,7 +86,7 @@ def test_no_annotation_is_a_sample_or_a_snp(text, samples, read):
         ("SNP,Locus type,r\na,exon,AG\nb,exon,GG\n", r"line 2: 'exon' .* \(column 'Locus type'\)"),
         ("SNP,Ancestral,r\na,A,AG\nb,G,GG\n", "the column 'Ancestral' holds single alleles"),
         ("a,1,5,AG,GG\nb,1,9,GG,GG\n", "the header must name"),
-        ("id,a,a,b,b\nr,A,G,C,C\n", "the header repeats its names"),
+        ("id,a,a,b,b\nr,AG,GG,CC,CC\n", "the header repeats its names"),
         ("id,a,b\nr,AAAG,GGGG\n", "only diploids can be read"),
         ("id,a,b\nr,0,1\ns,4,3\n", "only diploids can be read"),
         ("id,a,b\nr,0/0/0/1,0/1/1/1\n", "only diploids can be read"),

@@ -6,21 +6,29 @@ import numpy as np
 
 from skancestry._kernels import Matrix, spans
 
+# So many SNPs tell a repeated sample from a close relative.
 MAX_SNPS = 1024
+# Two samples that share fewer calls may agree by chance.
 _MIN_SHARED_CALLS = 100
+# All pairs are compared within sets of up to this many rows.
 _LEAF_SIZE = 1024
+# A pair that one tree parts is nearly always together in one of the others.
 _N_TREES = 10
-# In variances within a population: 2 between unrelated animals, 1 between parent and offspring.
+# A squared distance, in units of the variance within the pair's population. That between unrelated
+# animals is 2, and that between a parent and its offspring is 1.
 _MAX_DISTANCE = 0.25
+# If that variance adds up to less than this, unrelated animals may be alike by chance.
+_MIN_VARIANCE = 10
 
 
 def find_duplicates(
-    X: Matrix, center: np.ndarray, variance: np.ndarray
+    X: Matrix, populations: np.ndarray, center: np.ndarray, variance: np.ndarray
 ) -> list[tuple[int, int, float]]:
     """Each row that repeats an earlier one: both rows, and the share of their calls that agree.
 
-    ``center`` and ``variance`` are each column's mean and variance within populations. Rows are
-    compared within the leaves of random projection trees; a small panel is one leaf.
+    ``populations`` numbers each row's. ``center`` and ``variance`` are each column's mean and its
+    pooled variance within populations. Rows are compared within the leaves of random projection
+    trees; a small panel is one leaf.
     """
     n = X.shape[0]
     directions = np.empty(X.shape, np.float32)
@@ -37,17 +45,31 @@ def find_duplicates(
             closer = highest > likeness[leaf]
             nearest[leaf[closer]], likeness[leaf[closer]] = leaf[best[closer]], highest[closer]
 
-    found = []
+    found, variances = [], _variances(X, populations, variance)
     candidates = np.flatnonzero(likeness > 0)
     for part in spans(len(candidates), _LEAF_SIZE):
         later = candidates[part]
-        gaps = np.abs(X.take(rows=later).to_array() - X.take(rows=nearest[later]).to_array())
+        values, earlier = (X.take(rows=rows).to_array() for rows in (later, nearest[later]))
+        gaps = np.abs(values - earlier)
         shared = ~np.isnan(gaps)
-        is_close = np.nansum(gaps**2, axis=1) <= _MAX_DISTANCE * (shared @ variance)
-        for i in np.flatnonzero(is_close & (shared.sum(axis=1) >= _MIN_SHARED_CALLS)):
+        own = [(shared * variances[populations[r]]).sum(axis=1) for r in (later, nearest[later])]
+        # A population of nothing but copies has no variance, but its heterozygotes show as much.
+        scale = np.maximum(np.minimum(*own), (shared & (values == 1)).sum(axis=1))
+        is_close = np.nansum(gaps**2, axis=1) <= _MAX_DISTANCE * scale
+        is_telling = (shared.sum(axis=1) >= _MIN_SHARED_CALLS) & (scale >= _MIN_VARIANCE)
+        for i in np.flatnonzero(is_close & is_telling):
             agreement = float(np.mean(gaps[i, shared[i]] < 0.5))
             found.append((int(later[i]), int(nearest[later[i]]), agreement))
     return found
+
+
+def _variances(X: Matrix, populations: np.ndarray, pooled: np.ndarray) -> np.ndarray:
+    """Each population's variance at each column. One of a single member gets the ``pooled`` one."""
+    variances = np.tile(pooled, (populations.max() + 1, 1))
+    for population in np.flatnonzero(np.bincount(populations) > 1):
+        n_calls, _, squares = X.take(rows=populations == population).column_moments()
+        variances[population] = squares / np.maximum(n_calls - 1, 1)
+    return variances
 
 
 def _leaves(

@@ -1,0 +1,84 @@
+"""Tell a table's annotations from its calls, where a sample or a SNP is named like one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from skancestry._wording import some_of
+from skancestry.io._cells import is_no_call
+from skancestry.io._faults import quoted
+from skancestry.io._headings import FRACTIONS
+from skancestry.io._layout import Table
+from skancestry.io._text import heading
+
+# Among so many rows, a column of calls shows more than one kind of call.
+ROWS_TO_TELL_A_COLUMN = 50
+# Rows of a whole chip are long, so fewer of them are looked at.
+_MOST_CELLS_TO_TELL = 1 << 18
+_LETTER_PAIR = re.compile(r"([ABCGT])[/|:_ ]?([ABCGT])")
+_NUMBERED = re.compile(r"([a-z]+)\d+")
+
+
+@dataclass(frozen=True)
+class CallColumns:
+    """The ``names`` of the columns of calls by their places, and ``notes`` on doubtful others."""
+
+    names: dict[int, str]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def find(cls, table: Table, known: Collection[str], taken: Collection[int]) -> CallColumns:
+        """All but the ``taken`` columns, and those that have a ``known`` heading and fit it."""
+        keys, described = [heading(name) for name in table.names], set(known)
+        # Alone, these are the names of samples.
+        for pair in {"major", "minor"}, {"a1", "a2"}:
+            if not pair <= set(keys):
+                described -= pair
+        free = [at for at, key in enumerate(keys) if at not in taken and (at > 0 or key)]
+        calls = {at for at in free if keys[at] not in described}
+        if not (annotations := [at for at in free if at not in calls]):
+            return cls({at: table.names[at] for at in free}, ())
+        # R2 among R1 and R3 is a sample, and so is A1 among other wells.
+        series = {_series(keys[at]) for at in calls} - {None}
+        n_rows = min(ROWS_TO_TELL_A_COLUMN, 2 + _MOST_CELLS_TO_TELL // len(keys))
+        start = [fields for _, fields in islice(table.rows(), n_rows)]
+        doubtful = []
+        for at in annotations:
+            cells = [fields[at] for fields in start]
+            is_fraction = keys[at] in FRACTIONS
+            if holds_letter_calls(cells):
+                calls.add(at)
+            elif holds_dosages(cells):
+                if _series(keys[at]) in series or (is_fraction and "2" in cells):
+                    calls.add(at)
+                else:
+                    doubtful.append(table.names[at])
+        return cls({at: table.names[at] for at in sorted(calls)}, skipped("columns", doubtful))
+
+
+def holds_letter_calls(cells: Sequence[str]) -> bool:
+    """Whether these are calls such as AG. A SNP's two alleles are never a homozygote."""
+    pairs = [_LETTER_PAIR.fullmatch(cell) for cell in set(cells) if not is_no_call(cell)]
+    return all(pairs) and any(pair and pair[1] == pair[2] for pair in pairs)
+
+
+def holds_dosages(cells: Sequence[str]) -> bool:
+    called = {cell for cell in set(cells) if not is_no_call(cell)} - {"-1", "-9"}
+    return bool(called) and called <= {"0", "1", "2"}
+
+
+def skipped(what: str, names: Sequence[str]) -> tuple[str, ...]:
+    """The note on rows or columns that were taken for annotations, and could have been calls."""
+    listed = some_of([quoted(name) for name in names])
+    note = f"Skipped these {what} as annotations: {listed}. Rename any that holds calls."
+    return (note,) if names else ()
+
+
+def _series(key: str) -> str | None:
+    """The letters before a name's number. All the wells of a plate are one series."""
+    if re.fullmatch(r"[a-h]\d\d?", key):
+        return "well"
+    return found[1] if (found := _NUMBERED.fullmatch(key)) else None
