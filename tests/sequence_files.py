@@ -64,3 +64,21 @@ def write_alignments(path, genome, genotypes, depth, rng, fasta=None):
         for *_, line in sorted(lines):
             file.write(pysam.AlignedSegment.fromstring(line, file.header))
     return path
+
+
+def reads_vcf_text(genotypes, depths):
+    """A caller's VCF with GT and AD, from a Poisson number of reads of which 1% are wrong."""
+    rng, calls = np.random.default_rng(0), genotypes.matrix.calls()
+    totals = rng.poisson(np.array(depths)[:, None], calls.shape)
+    alts = rng.binomial(totals, np.array([0.01, 0.5, 0.99])[calls])
+    called = np.array(["0/0", "0/1", "1/1"])[1 * (alts > 0.2 * totals) + (alts > 0.8 * totals)]
+    lines = [
+        "##fileformat=VCFv4.2",
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="">',
+        '##FORMAT=<ID=AD,Number=R,Type=Integer,Description="">',
+        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *genotypes.samples]),
+    ]
+    for snp, *fields in zip(genotypes.variants.itertuples(), called.T, (totals - alts).T, alts.T):
+        place = [snp.chromosome, str(snp.position), snp.id, snp.other, snp.counted]
+        lines.append("\t".join([*place, *"...", "GT:AD", *map("{}:{},{}".format, *fields)]))
+    return "\n".join(lines) + "\n"

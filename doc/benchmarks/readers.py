@@ -1,15 +1,26 @@
-"""Time read_genotypes beside the library underneath it, at one size and at ten times that.
+"""Time read_genotypes on simulated files, beside other programs that read the same files.
 
-    python doc/benchmarks/readers.py
+    python doc/benchmarks/readers.py [formats] [loci] [genome]
 
-The library reads the same things: the calls as int8, any depths, the sample IDs and the variants'
-columns. The files are simulated. Text formats have no library to compare with, so only their growth
-shows.
+formats
+    Each reader at one size and at ten times that, beside the library underneath it. The library
+    reads the same things: the calls as int8, any depths, the sample IDs and the variants' columns.
+    Most text formats have no library to compare with, so only their growth shows.
+loci
+    The formats of conservation genetics at 10,000 samples by 1,000 loci, beside pandas.
+genome
+    A query VCF of 10 million records for models of two sizes, beside ``bcftools view``.
+
+All times are processor seconds.
 """
 
 import gc
+import os
+import subprocess
+import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +29,7 @@ from bed_reader import open_bed, to_bed
 from common import timed
 from cyvcf2 import VCF
 
-from skancestry import VariantMatcher, read_genotypes
+from skancestry import Genotypes, Ridge, VariantMatcher, read_genotypes, save_model
 
 
 def simulate(n, p):
@@ -168,7 +179,7 @@ def measure(folder, name, write, library, n, p):
     return {"file": name, "samples": n, "SNPs": p, "seconds": ours, "/ library": ours / theirs}
 
 
-def main():
+def formats():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         rows = [measure(folder, *case, p * k) for *case, p in CASES for k in (1, 10)]
@@ -183,5 +194,119 @@ def main():
         print(f"Matching {query.shape[1]:,} SNPs, {what}: {seconds:.2f} s")
 
 
+def loci_files(n, p):
+    """Each file's name, the lines above its rows, its rows, and the options that pandas needs."""
+    copies, snps, samples = simulate(n, p)
+    ids, first, second = list(snps["id"]), copies[0].T, copies[1].T
+    both, counts = np.stack([first, second], axis=2).reshape(n, -1), first + second
+
+    def rows(start, words, codes, separator=","):
+        cells = (np.array(words, object)[row].tolist() for row in codes)
+        names = np.repeat(samples, len(codes) // n)
+        return (start.format(name) + separator.join(row) for name, row in zip(names, cells))
+
+    def header(start, *endings):
+        return ",".join([start, *(end.format(name) for name in ids for end in endings)])
+
+    calls, spaced = ["0101", "0103", "0303"], {"sep": " ", "header": None}
+    yield "x.gen", ["Title", *ids, "Pop"], rows("{}, ", calls, counts, " "), spaced
+    above = [header("sample_type,repunit,collection,indiv", "{}", "{}.1")]
+    yield "rubias.csv", above, rows("reference,Coast,Elk,{},", ["1", "3"], both), {}
+    above = [f"{p},{n},1,{n}", "Title,,,Elk", header("Ind,Pop", "{}", "")]
+    yield "genalex.csv", above, rows("{},Elk,", ["1", "3"], both), {}
+    yield (
+        "rows.csv",
+        [header("id", "{}")],
+        rows("{},", ["0", "1"], np.c_[first, second].reshape(-1, p)),
+        {},
+    )
+    above = [header("Sample,Raw Reads,On-Target Reads,%On-Target,%GT,IFI", "{}")]
+    yield "gtseq.csv", above, rows("{},9000,4000,44.4,98.2,0.31,", ["AA", "AG", "GG"], counts), {}
+    yield "x.str", [" ".join(ids)], rows("1 ", ["1", "2"], both, " "), spaced
+    yield "x.012.indv", samples, [], None
+    yield "x.012.pos", [f"1\t{position}" for position in snps["position"]], [], None
+    yield "x.012", [], rows("0\t", ["0", "1", "2"], counts, "\t"), {"sep": "\t", "header": None}
+
+
+def loci():
+    print("file         seconds  / pandas")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, above, rows, options in loci_files(10_000, 1000):
+            (path := Path(folder, name)).write_text("\n".join([*above, *rows, ""]))
+            if options is not None:
+                n_skipped = len(above) - ("header" not in options)
+                readers = read_genotypes, partial(pd.read_csv, skiprows=n_skipped, **options)
+                assert read_genotypes(path).shape == (10_000, 1000)
+                runs = [[cpu_seconds(read, path) for read in readers] for _ in range(3)]
+                ours, theirs = np.min(runs, axis=0)
+                print(f"{name:12} {ours:7.2f} {ours / theirs:9.2f}")
+
+
+def write_genome(path, n_records):
+    """One sample's calls on 20 chromosomes, with nothing else that bcftools would have to parse.
+
+    Returns every 500th of the SNPs.
+    """
+    random, parts = np.random.default_rng(0), []
+    with open(path, "w") as stream:
+        stream.write('##fileformat=VCFv4.2\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n')
+        stream.writelines(f"##contig=<ID={number}>\n" for number in range(1, 21))
+        stream.write("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tRex\n")
+        for number in range(1, 21):
+            positions = np.cumsum(random.integers(1, 500, n_records // 20)).tolist()
+            calls = random.choice(["0/0", "0/1", "1/1"], len(positions)).tolist()
+            stream.writelines(
+                f"{number}\t{at}\trs{number}_{at}\tA\tG\t.\tPASS\t.\tGT\t{call}\n"
+                for at, call in zip(positions, calls)
+            )
+            parts += [(str(number), f"rs{number}_{at}", at) for at in positions[::500]]
+    snps = pd.DataFrame(parts, columns=["chromosome", "id", "position"])
+    return snps.assign(cm=snps["position"] / 1e6, counted="G", other="A")
+
+
+def command_cost(*words):
+    """A whole command's processor seconds, and its peak memory in MB."""
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def genome():
+    """The command's cost includes Python's start, the imports, the model and the prediction."""
+    print("file          index  model SNPs  read / bcftools  predict / bcftools   MB")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        snps = write_genome(folder / "x.vcf", 10_000_000)
+        for kind, suffix in ("z", "vcf.gz"), ("b", "bcf"):
+            command_cost(
+                "bcftools", "view", f"-O{kind}", "-o", folder / f"x.{suffix}", folder / "x.vcf"
+            )
+        for suffix, step in ("vcf", 1), ("vcf.gz", 1), ("bcf", 1), ("vcf.gz", 64), ("bcf", 64):
+            path, sites = folder / f"x.{suffix}", snps[::step]
+            if step > 1:
+                command_cost("bcftools", "index", path)
+            calls = np.random.default_rng(0).integers(3, size=(20, len(sites)))
+            model = Ridge().fit(Genotypes(calls, variants=sites), ["north", "south"] * 10)
+            save_model(model, folder / "model")
+            read = partial(read_genotypes, sites=model)
+            predict = sys.executable, "-m", "skancestry", "predict", folder / "model", path
+            runs = [
+                [
+                    command_cost("bcftools", "view", path)[0],
+                    cpu_seconds(read, path),
+                    *command_cost(*predict, "-o", folder / "result.tsv"),
+                ]
+                for _ in range(2)
+            ]
+            theirs, ours, whole, megabytes = np.min(runs, axis=0)
+            print(
+                f"{path.name:13} {step > 1!s:6} {len(sites):10,} {ours / theirs:16.2f} "
+                f"{whole / theirs:19.2f} {megabytes:4.0f}"
+            )
+
+
 if __name__ == "__main__":
-    main()
+    parts = {"formats": formats, "loci": loci, "genome": genome}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

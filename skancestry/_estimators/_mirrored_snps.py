@@ -22,7 +22,7 @@ def mirrored_snps(
         warnings.warn(
             f"Left out {counted(len(columns), 'SNP')} at which the frequencies in "
             f"{populations[population]} mirror the other populations', as if typed on the other "
-            f"strand: {some_of(_names(columns, variants))}. The model's ignored_snps_ has them all.",
+            f"strand: {some_of(_names(columns, variants))}. ignored_snps_ lists them all.",
             stacklevel=3,
         )
     return np.unique(np.concatenate([np.empty(0, int), *found.values()]))

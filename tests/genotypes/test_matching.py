@@ -188,3 +188,14 @@ def test_the_report_counts_what_the_reader_left_out(tmp_path):
         "Matched 1,500 of the model's 2,000 SNPs (3 on the opposite strand, 500 absent from the "
         "query)."
     )
+
+
+@pytest.mark.parametrize("extra", [-1, 0], ids=["./.", "0/0"])
+def test_a_few_other_calls_do_not_hide_a_vcf_of_variant_sites(extra, tmp_path):
+    cohort = make_cohort(1, 1000)
+    is_variant = cohort.dosages[0] > 0
+    cohort.copies[:, :, ~is_variant] = extra
+    is_listed = is_variant | (np.cumsum(~is_variant) <= 0.075 * is_variant.sum())
+    query = read_genotypes(write_vcf(cohort.take(columns=is_listed), tmp_path))
+    with pytest.raises(ValueError, match="lists only variant sites.* call -m -A"):
+        match(cohort, query)

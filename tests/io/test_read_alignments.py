@@ -1,11 +1,16 @@
+import os
+import socket
+from hashlib import md5
+from threading import Thread
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sequence_files import write_alignments, write_genome
+from sklearn.pipeline import make_pipeline
 
-from skancestry import Genotypes, read_genotypes
+from skancestry import Genotypes, Ridge, VariantMatcher, read_genotypes
 from skancestry._genotypes._variants import make_variants
 from skancestry.io import _pileup
 
@@ -114,3 +119,53 @@ def test_files_that_cannot_be_piled_up_get_one_line(run, tmp_path):
         (path := tmp_path / "cut.bam").write_bytes(damaged)
         with pytest.raises(ValueError, match="cut.bam: (this is no whole|the file is cut short)"):
             read_genotypes(path, sites=run.reference)
+
+
+def test_a_pipeline_knows_an_arrays_own_strands(run):
+    variants, complement = run.reference.variants, dict(zip("ACGT", "TGCA"))
+    alleles = {name: variants[name].map(complement) for name in ("counted", "other")}
+    reference = with_variants(run.reference, **alleles)
+    model = make_pipeline(VariantMatcher(), Ridge()).fit(reference, reference.labels)
+    expected = read_genotypes(run.bam, sites=run.reference).likelihoods()
+    assert np.isclose(read_genotypes(run.bam, sites=model).likelihoods(), expected).mean() > 0.98
+
+
+def test_an_equals_sign_is_the_genomes_base(tmp_path):
+    (fasta := tmp_path / "genome.fa").write_text(">chr1\nttgtt\n")
+    read = "r\t0\tchr1\t2\t60\t3M\t*\t0\t0\t===\t555"
+    (path := tmp_path / "rex.sam").write_text(f"@SQ\tSN:chr1\tLN:5\n{read}\n")
+    variants = make_variants(1, chromosome="1", position=3, counted="G", other="A")
+    sites = Genotypes([[1]], variants=variants)
+    assert_array_equal(read_genotypes(path, sites=sites, fasta=fasta), [[2]])
+    with pytest.raises(ValueError, match="as from samtools calmd -e. Give the genome"):
+        read_genotypes(path, sites=sites)
+
+
+def test_a_crams_genome_comes_from_a_local_ref_path_and_never_from_a_url(
+    run, tmp_path, monkeypatch
+):
+    (fasta := tmp_path / "moved.fa").write_text(run.fasta.read_text())
+    rng, few = np.random.default_rng(1), run.crosses[:, :50]
+    cram = write_alignments(tmp_path / "dogs.cram", run.genome, few, 2, rng, str(fasta))
+    fasta.unlink()
+    bases = run.genome["chr1"]
+    (tmp_path / md5(bases.encode()).hexdigest()).write_text(bases)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        visits = []
+
+        def note_visits():
+            while (visitor := server.accept()[0]).recv(4):
+                visits.append(visitor.close())
+            visitor.close()
+
+        (listener := Thread(target=note_visits)).start()
+        ref_path = f"http://127.0.0.1:{server.getsockname()[1]}/%s:{tmp_path}/%s"
+        monkeypatch.setenv("REF_PATH", ref_path)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("REF_CACHE", raising=False)
+        try:
+            assert read_genotypes(cram, sites=few).matrix.call_counts().min() > 30
+        finally:
+            socket.create_connection(server.getsockname()).close()
+            listener.join()
+    assert (visits, os.environ["REF_PATH"]) == ([], ref_path)

@@ -390,3 +390,34 @@ def test_a_pgen_beside_a_compressed_pvar_or_a_bim(tmp_path):
 def test_convertfs_name_for_a_packed_file(tmp_path):
     path = write_packed_eigenstrat(COHORT, tmp_path).rename(tmp_path / "x.packedancestrymapgeno")
     assert_array_equal(read_genotypes(path), COHORT.oriented())
+
+
+@pytest.mark.parametrize("write", [write_packed_eigenstrat, write_tgeno])
+@pytest.mark.parametrize("table", ["x.ind", "x.snp"])
+def test_a_packed_files_hashes_show_a_table_that_was_sorted_afterwards(table, write, tmp_path):
+    cohort = make_cohort(16, 600).with_snps(id=[f"rs{j}" for j in range(1, 601)])
+    cohort.samples = [f"ref{i:02}" for i in range(16)]
+    path = write(cohort, tmp_path)
+    # EIGENSOFT's convertf wrote these two hashes for the same IDs.
+    path.write_bytes(path.read_bytes().replace(b"0 0" + 14 * b"\0", b"9f199cce d6f0055a", 1))
+    assert_array_equal(read_genotypes(path), cohort.oriented())
+    edit_lines(tmp_path / table, lambda lines: sorted(lines, reverse=True))
+    with pytest.raises(ValueError, match=f"the IDs in {table} .* another order"):
+        read_genotypes(path)
+
+
+def test_one_merged_sample_of_variant_sites_stops_no_other(tmp_path):
+    cohort = make_cohort(4, 400)
+    # A few of its 0/0 are listed, as DeepVariant does.
+    cohort.copies[1][:, (cohort.dosages[1] == 0) & (np.arange(400) > 20)] = -1
+    expected = cohort.oriented()
+    expected[1] = NAN
+    with pytest.warns(UserWarning, match="all their calls are read as missing: '002'.$"):
+        assert_array_equal(read_genotypes(write_vcf(cohort, tmp_path)), expected)
+
+
+def test_a_species_that_differs_at_every_snp_is_no_merged_sample(tmp_path):
+    cohort = make_cohort(3, 400)
+    cohort.copies[:] = np.array([[0, 0], [1, 1], [0, 1]])[:, :, None]
+    cohort.copies[:, :, ::3] = -1
+    assert_array_equal(read_genotypes(write_vcf(cohort, tmp_path)), cohort.oriented())

@@ -152,3 +152,19 @@ def test_a_column_of_frequencies_does_not_pass_for_ids(top, tmp_path):
     (path := tmp_path / "run.3.P").write_text(f"{top}\n0.25 0.5 0.1\n0.9 0.3 0.2\n")
     with pytest.raises(ValueError, match="first column holds frequencies"):
         read_frequencies(path)
+
+
+def test_the_unrelated_part_of_a_population_is_no_further_one(tmp_path):
+    names = ["EAS", "AMR", "EUR", "AFR", "SAS"]
+    keys = [f"AF_{name}{part}" for part in ("", "_unrel") for name in names]
+    lines = [
+        "##fileformat=VCFv4.2",
+        *(f'##INFO=<ID={key},Number=A,Type=Float,Description="">' for key in keys),
+        "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO",
+        "1\t50\trs0\tA\tG\t.\t.\t" + ";".join(f"{key}=0.{at}" for at, key in enumerate(keys)),
+    ]
+    panel = read_frequencies(write(tmp_path / "sites.vcf", "\n".join(lines)))
+    assert panel.populations.tolist() == names
+    assert_allclose(panel.frequencies[:, 0], [0, 0.1, 0.2, 0.3, 0.4])
+    lines = write(tmp_path / "own.tsv", "id AF_Angus AF_Angus_Red\nrs1 0.5 0.25")
+    assert read_frequencies(lines).populations.tolist() == ["Angus", "Angus_Red"]

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from skancestry import read_genotypes
 from skancestry.io import read_groups, read_labels
+from skancestry.io._declared import read_ancestry
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -234,3 +237,28 @@ def test_shares_in_rows_or_among_other_columns(text, read):
 def test_layouts_that_would_mislabel(text, message, read):
     with pytest.raises(ValueError, match=message):
         read(text, list("abcdef"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ((CASES / "declared_two_breeds.csv").read_text(), "line 3: the column 'breed2' names a"),
+        ("id,breed,Zweite Rasse\nref01,North,south\n", "the column 'Zweite Rasse' names a second"),
+        ("id,breed,crossed with\nref01,North,Pug\n", "the column 'crossed with' names a second"),
+        ("id,breed,breed %\nref01,North,50\n", "add up to 50 in the column 'breed %'"),
+        ("id,purity,breed\nref01,50,North\n", "add up to 50 in the column 'purity'"),
+        ("id,breed,Anteil\nref01,North,87.5\n", "add up to 87.5 in the column 'Anteil'"),
+    ],
+)
+def test_no_part_of_a_claim_is_dropped(text, message, read):
+    reader = partial(read_ancestry, populations=["North", "South"])
+    with pytest.raises(ValueError, match=message):
+        read(text, ["ref00", "ref01", "ref08"], reader=reader)
+
+
+def test_columns_that_leave_a_claim_whole(read):
+    reader = partial(read_ancestry, populations=["North", "South"])
+    text = "id,breed,breed2,call rate %,age\na,North,,99.5,50\nb,South,south,97,25\n"
+    assert list(read(text, "ab", reader=reader)) == ["North", "South"]
+    shares = read("id,breed,breed %\na,North,75\na,South,25\n", "a", reader=reader)
+    assert shares.to_dict("list") == {"North": [0.75], "South": [0.25]}

@@ -282,3 +282,13 @@ def test_a_negative_position_leaves_its_snp_out(write, tmp_path):
     kept = np.arange(150) % 7 > 0
     path = write(SPREAD.with_snps(position=np.where(kept, BASES, -BASES)), tmp_path)
     assert_array_equal(read_genotypes(path), SPREAD.oriented()[:, kept])
+
+
+@pytest.mark.parametrize("n_moved", [3, 50])
+def test_cm_that_often_step_backwards_are_not_used(n_moved, tmp_path):
+    cm = 2 * BASES / 1e6
+    cm[1 : 3 * n_moved : 3] += 9
+    genotypes = read_genotypes(with_cm(SPREAD, cm, tmp_path))
+    assert_allclose(map_of(genotypes).cm, cm if n_moved == 3 else BASES / 1e6)
+    notes = genotypes.variants.attrs.get("notes", ())
+    assert any("step backwards" in note for note in notes) == (n_moved == 50)

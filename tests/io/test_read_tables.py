@@ -172,3 +172,36 @@ def test_what_describes_a_table_is_neither_snp_nor_sample(text, read):
     assert (list(genotypes.samples), list(genotypes.variants["id"])) == (["r", "s"], ["a", "b"])
     assert genotypes.variants["chromosome"].nunique() == 1
     assert_array_equal(genotypes, [[0, 1], [2, 1]])
+
+
+def test_a_sample_called_r2_is_kept():
+    assert list(read_genotypes(CASES / "sample_r2.tsv").samples) == [f"R{k}" for k in range(1, 7)]
+
+
+@pytest.mark.parametrize(
+    ("text", "samples"),
+    [
+        ("SNP,Rex,Score,alleles\na,AG,GG,A/G\nb,AA,AG,A/G\n", ["Rex", "Score"]),
+        ("SNP,R1,R2\na,0,1\nb,2,1\n", ["R1", "R2"]),
+        ("SNP,Rex,AF\na,0,2\nb,2,1\n", ["Rex", "AF"]),
+        ("SNP,A1,A2,B1\na,0,1,1\nb,2,1,1\n", ["A1", "A2", "B1"]),
+        ("id,a,b\nRex,AG,AA\nCount,GG,AG\n", ["Rex", "Count"]),
+        ("Plate,1,2\nHund,a,b\nr,0,2\n", ["r"]),
+    ],
+)
+def test_calls_under_the_name_of_an_annotation_are_kept(text, samples, read):
+    assert list(read(text).samples) == samples
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("SNP,Rex,Score\na,0,2\nb,2,1\n", "columns as annotations: 'Score'"),
+        ("id,a,age\nr,0,2\ns,2,1\n", "columns as annotations: 'age'"),
+        ("id,a,b\nRex,0,2\nCount,2,1\n", "rows as annotations: 'Count'"),
+        ("SNP,r,s\na,0,2\nSum,2,1\n", "rows as annotations: 'Sum'"),
+    ],
+)
+def test_an_annotation_that_could_be_dosages_is_named(text, note, read):
+    (found,) = read(text).variants.attrs["notes"]
+    assert note in found

@@ -97,3 +97,29 @@ def test_chromosomes_on_disk_join_those_of_calls(tmp_path, monkeypatch):
     joined = read_genotypes([shallow, deep])
     assert_array_equal(joined[:, 1].likelihoods().round(6), [[[0, 1, 0]], [[1, 0, 0]]])
     assert_array_equal(np.asarray(joined), [[2, 1], [np.nan, 0]])
+
+
+def test_read_counts_come_before_stacks_gl_which_holds_a_prior(tmp_path):
+    record = "A G . GT:AD:GL 0/0:0,1:-0.1,-0.7,-2 1/1:.:-2,-0.3,0"
+    found = read_genotypes(write_vcf(tmp_path / "a.vcf", [record]))
+    assert_allclose(found.likelihoods()[:, 0], [ONE_READ, [0.01, 10**-0.3, 1]], rtol=0.003)
+
+
+def with_hidden_read(path, record):
+    """As ``bcftools call -m`` writes a site at which one read shows an allele that it drops."""
+    calls = " 0/0:0,3,20" * (len(record.split()) - 4)
+    first, rest = write_vcf(path, [record, f"A G . GT:PL{calls}"]).read_text().split("\n", 1)
+    info = '##INFO=<ID=DP4,Number=4,Type=Integer,Description="">'
+    path.write_text("\n".join([first, info, rest.replace(".\tGT", "DP4=0,0,0,1\tGT", 1)]))
+    return path
+
+
+@pytest.mark.parametrize("fields", ["GT 0/0", "GT:AD 0/0:0", "GT:DP:AD 0/0:1:0 ./.:0:0"])
+def test_a_read_of_a_dropped_allele_counts(fields, tmp_path):
+    found = read_genotypes(with_hidden_read(tmp_path / "a.vcf", f"A . . {fields}"))
+    assert_allclose(found.likelihoods()[:, 0], [ONE_READ, NONE][: len(found)], rtol=0.003)
+
+
+def test_such_reads_of_no_known_sample_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="not whose they are.* bcftools call -m -A"):
+        read_genotypes(with_hidden_read(tmp_path / "a.vcf", "A . . GT 0/0 0/0"))

@@ -81,3 +81,13 @@ def test_duplicates_are_found_across_the_leaves_of_a_large_panel(monkeypatch):
 def test_bad_input_is_refused(X, y, message):
     with pytest.raises(ValueError, match=message):
         check_panel(X, y)
+
+
+@pytest.mark.parametrize("diversity", [0, 0.02, 0.1])
+def test_a_species_of_little_diversity_has_no_false_duplicates(diversity):
+    panel = make_panel(3, 10, 3000, fst=0.3)
+    calls, is_fixed = np.asarray(panel), np.random.default_rng(0).random(3000) >= diversity
+    calls[:10, is_fixed] = 2 * (calls[0, is_fixed] > 0)
+    calls[11] = calls[10]
+    table = check_panel(calls, panel.labels)
+    assert table["sample"][table["problem"] == "duplicated"].tolist() == [11]
