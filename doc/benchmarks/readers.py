@@ -15,8 +15,6 @@ All times are processor seconds.
 """
 
 import gc
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -26,7 +24,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bed_reader import open_bed, to_bed
-from common import timed
+from common import run_measured, timed
 from cyvcf2 import VCF
 
 from skancestry import Genotypes, Ridge, VariantMatcher, read_genotypes, save_model
@@ -264,14 +262,6 @@ def write_genome(path, n_records):
     return snps.assign(cm=snps["position"] / 1e6, counted="G", other="A")
 
 
-def command_cost(*words):
-    """A whole command's processor seconds, and its peak memory in MB."""
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def genome():
     """The command's cost includes Python's start, the imports, the model and the prediction."""
     print("file          index  model SNPs  read / bcftools  predict / bcftools   MB")
@@ -279,26 +269,21 @@ def genome():
         folder = Path(name)
         snps = write_genome(folder / "x.vcf", 10_000_000)
         for kind, suffix in ("z", "vcf.gz"), ("b", "bcf"):
-            command_cost(
-                "bcftools", "view", f"-O{kind}", "-o", folder / f"x.{suffix}", folder / "x.vcf"
-            )
+            run_measured(["bcftools", "view", f"-O{kind}", "-o", f"x.{suffix}", "x.vcf"], folder)
         for suffix, step in ("vcf", 1), ("vcf.gz", 1), ("bcf", 1), ("vcf.gz", 64), ("bcf", 64):
             path, sites = folder / f"x.{suffix}", snps[::step]
             if step > 1:
-                command_cost("bcftools", "index", path)
+                run_measured(["bcftools", "index", path])
             calls = np.random.default_rng(0).integers(3, size=(20, len(sites)))
             model = Ridge().fit(Genotypes(calls, variants=sites), ["north", "south"] * 10)
             save_model(model, folder / "model")
             read = partial(read_genotypes, sites=model)
             predict = sys.executable, "-m", "skancestry", "predict", folder / "model", path
-            runs = [
-                [
-                    command_cost("bcftools", "view", path)[0],
-                    cpu_seconds(read, path),
-                    *command_cost(*predict, "-o", folder / "result.tsv"),
-                ]
-                for _ in range(2)
-            ]
+            runs = []
+            for _ in range(2):
+                theirs = run_measured(["bcftools", "view", path]).cpu_seconds
+                command = run_measured([*predict, "-o", folder / "result.tsv"])
+                runs.append([theirs, cpu_seconds(read, path), command.cpu_seconds, command.peak_mb])
             theirs, ours, whole, megabytes = np.min(runs, axis=0)
             print(
                 f"{path.name:13} {step > 1!s:6} {len(sites):10,} {ours / theirs:16.2f} "

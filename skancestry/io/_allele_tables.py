@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,15 @@ import pandas as pd
 
 from skancestry._genotypes._variants import NO_ALLELE
 from skancestry._wording import some_of
+from skancestry.io._annotations import CallColumns, without_summaries
 from skancestry.io._cells import DIPLOIDS_ONLY
 from skancestry.io._coded_cells import CodedCells
 from skancestry.io._faults import fault, quoted, warn_if_short
 from skancestry.io._layout import Table
 from skancestry.io._loci import ROWS_TO_JUDGE, Loci, allele_name, halves, is_allele, read_alleles
 from skancestry.io._packing import BLOCK_CALLS
-from skancestry.io._table import describe_samples, sample_columns
-from skancestry.io._text import Line, split
+from skancestry.io._table import all_sample_rows, describe_samples, sample_columns
+from skancestry.io._text import Line, head, split
 
 # What R, readr and pandas make of an empty heading.
 _BLANK = re.compile(r"|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+")
@@ -36,23 +37,32 @@ _TWO_NAMES = [
 ]
 # One cell a SNP may hold two numbered alleles.
 _NUMBERED_PAIRS = {"11", "12", "21", "22"}
-# In dosages, 2 is common, and so is 0 beside another number. Alleles show one of these at most.
+# In dosages, 0 stands beside another number at least this often, and two samples differ as often.
 _COMMON = 0.05
+# In dosages, 2 is at least this common. Among alleles that count from 0, it is a rare third one.
+_LEAST_TWOS = 0.005
+# The first columns show whether a header's names come in pairs.
+_COLUMNS_TO_TELL_PAIRS = 200
+# A title or Excel's "sep=" line may stand above a GenAlEx sheet, on up to this many lines.
+_LINES_ABOVE_SHEET = 5
 
 
 def read_allele_table(table: Table) -> Loci | None:
     """Read a table whose names come in pairs and whose cells are alleles, or else return None."""
-    roles, found = sample_columns(table)
-    columns = found.names
-    if loci := _paired_columns(table.names, list(columns)):
-        table = replace(table, names=[*table.names, ""][: max(len(table.names), max(loci) + 2)])
-        start = _first_rows(table)
-        if _are_alleles(table, start.take([at + k for at in loci for k in (0, 1)]), False):
+    roles, columns = sample_columns(table)
+    # A header ends at its last name, so the last locus' empty heading is not among the names.
+    widths = (len(split(text, table.separator)) for n, text in head(table.path) if n > table.line)
+    lacks_last = "" in columns.names.values() and min(widths, default=0) > len(table.names)
+    names, places = [*table.names, *[""] * lacks_last], list(columns.names)
+    starts_paired = _paired_columns(names, places[:_COLUMNS_TO_TELL_PAIRS])
+    if starts_paired and (loci := _paired_columns(names, places)):
+        table = replace(table, names=names)
+        if _are_alleles(table, _first_rows(table).take(_both_columns(loci)), False):
             return _read_two_columns(table, roles, loci, columns)
-    elif columns:
+    elif columns.names:
         start = _first_rows(table)
         is_paired = _paired_rows(start.column(roles["sample"]))
-        if is_paired and _are_alleles(table, start.take(list(columns)), True):
+        if is_paired and _are_alleles(table, start.take(places), True):
             return _read_two_rows(table, roles, columns)
     return None
 
@@ -63,34 +73,51 @@ def read_genalex(path: Path, lines: list[Line]) -> Loci | None:
     Its first line counts the loci, the samples, the populations and each one's samples. The third
     is the header, with the samples and the populations first, under any names.
     """
-    (first, text), header = lines[0], dict(lines).get(lines[0][0] + 2)
-    separator = max("\t;,", key=text.count)
-    counts = [int(cell) for cell in split(text, separator) if re.fullmatch(r"\d{1,9}", cell)]
-    if header is None or len(counts) < 4 or counts[1] != sum(counts[3 : 3 + counts[2]]):
+    sheets = (_sheet_start(line, dict(lines)) for line in lines[: _LINES_ABOVE_SHEET + 1])
+    if (start := next(filter(None, sheets), None)) is None:
         return None
-    if not text.lstrip('"').startswith(str(counts[0])):
-        return None
-    names = ["sample", "population", *split(header, separator)[2:], ""]
-    loci = _paired_columns(names, [at for at in range(2, len(names) - 1) if names[at]])
-    if not loci:
+    counts, line, separator = start
+    header = dict(lines)[line]
+    names = ["sample", "population", *split(header, separator)[2:]]
+    names += [""] * (2 + 2 * counts[0] - len(names))
+    # After a column that is empty, a sheet may go on with coordinates.
+    end = 2 + 2 * counts[0] if names[2 + 2 * counts[0] :][:1] == [""] else len(names)
+    if not (loci := _paired_columns(names, list(range(2, end)))):
         problem = (
             "this GenAlEx sheet has not two columns for each locus. Binary and haploid markers "
             f"are no genotypes, and {DIPLOIDS_ONLY}."
         )
-        raise fault(path, first + 2, problem)
-    # After a column that is empty, a sheet may go on with coordinates.
-    loci = dict(islice(loci.items(), counts[0])) if names[2 + 2 * counts[0] :][:1] == [""] else loci
-    table = Table(path, names[: max(len(names) - 1, max(loci) + 2)], first + 2, separator, header)
-    found = _read_two_columns(table, {"sample": 0, "population": 1}, loci, {})
+        raise fault(path, line, problem)
+    width = max(max(loci) + 2, len(split(header, separator)))
+    table = Table(path, names[:width], line, separator, header)
+    columns = CallColumns({at: names[at] for at in range(2, min(end, width))}, ())
+    found = _read_two_columns(table, {"sample": 0, "population": 1}, loci, columns)
     warn_if_short(path, str(counts[1]), len(found.samples), "samples")
     return found
 
 
+def _sheet_start(line: Line, lines: dict[int, str]) -> tuple[list[int], int, str] | None:
+    """If this is the line of a GenAlEx sheet's counts: those, its header's line and separator."""
+    number, text = line
+    if not text.lstrip('"')[:1].isdigit() or number + 2 not in lines:
+        return None
+    separator = max("\t;,", key=text.count)
+    counts = list(map(int, takewhile(str.isdecimal, split(text, separator))))
+    # The sizes of the populations may be followed by the number of regions, and their sizes.
+    fits = 3 < len(counts) <= 4 + 2 * counts[2] and counts[1] == sum(counts[3 : 3 + counts[2]])
+    # A row of dosages under a numbered ID may add up too, but no header follows it.
+    has_header = not any(map(str.isdecimal, split(lines[number + 2], separator)[:2]))
+    return (counts, number + 2, separator) if fits and has_header else None
+
+
 def _read_two_columns(
-    table: Table, roles: dict[str, int], loci: dict[int, str], columns: dict[int, str]
+    table: Table, roles: dict[str, int], loci: dict[int, str], calls: CallColumns
 ) -> Loci:
-    cells = table.coded()
-    paired = [at + k for at in loci for k in (0, 1)]
+    (cells, notes), columns, paired = (
+        all_sample_rows(table, calls),
+        calls.names,
+        _both_columns(loci),
+    )
     single = [at for at in sorted(columns.keys() - paired) if any(cells.column(at))]
     # A column of words describes the samples, but one of alleles may be a haploid locus.
     if names := [
@@ -101,11 +128,11 @@ def _read_two_columns(
     ids = list(loci.values())
     alleles = read_alleles(table.path, cells.take(paired), np.repeat(ids, 2).tolist(), False)
     described = {role: cells.column(at) for role, at in roles.items()}
-    return Loci(table.path, ids, **alleles, **describe_samples(table.path, described))
+    return Loci(table.path, ids, **alleles, **describe_samples(table.path, described), notes=notes)
 
 
-def _read_two_rows(table: Table, roles: dict[str, int], columns: dict[int, str]) -> Loci:
-    cells = table.coded()
+def _read_two_rows(table: Table, roles: dict[str, int], calls: CallColumns) -> Loci:
+    (cells, notes), columns = all_sample_rows(table, calls), calls.names
     rows = cells.column(roles["sample"])
     samples = [_shared_name(*rows[at : at + 2]) for at in range(0, len(rows), 2)]
     if None in samples:
@@ -115,11 +142,16 @@ def _read_two_rows(table: Table, roles: dict[str, int], columns: dict[int, str])
     ids = list(columns.values())
     alleles = read_alleles(table.path, cells.take(list(columns)), ids, True)
     described = {role: cells.column(at)[::2] for role, at in roles.items()} | {"sample": samples}
-    return Loci(table.path, ids, **alleles, **describe_samples(table.path, described))
+    return Loci(table.path, ids, **alleles, **describe_samples(table.path, described), notes=notes)
+
+
+def _both_columns(loci: dict[int, str]) -> list[int]:
+    return [at + step for at in loci for step in (0, 1)]
 
 
 def _first_rows(table: Table) -> CodedCells:
-    return table.coded(2 * min(ROWS_TO_JUDGE // 2, 2 + BLOCK_CALLS // len(table.names)))
+    start = table.coded(2 * min(ROWS_TO_JUDGE // 2, 2 + BLOCK_CALLS // len(table.names)))
+    return without_summaries(start, [], [])
 
 
 def _shared_name(first: str, second: str | None = None) -> str | None:
@@ -135,10 +167,8 @@ def _shared_name(first: str, second: str | None = None) -> str | None:
 def _paired_columns(names: Sequence[str], columns: list[int]) -> dict[int, str]:
     """Each locus by its first column, if most of these ``columns`` come in pairs."""
     loci: dict[int, str] = {}
-    # A header ends at its last name, so the last locus' empty heading is not among the names.
-    padded = [*names, "" if "" in names[columns[0] if columns else 0 :] else None]
     for at in columns:
-        if at - 1 not in loci and (name := _shared_name(names[at], padded[at + 1])):
+        if at - 1 not in loci and (name := _shared_name(*names[at : at + 2])):
             loci[at] = name
     n_single = sum(bool(names[at]) and at not in loci and at - 1 not in loci for at in columns)
     return loci if len(loci) > n_single else {}
@@ -166,7 +196,7 @@ def _are_alleles(table: Table, cells: CodedCells, in_two_rows: bool) -> bool:
         problem = "it has a column of counts for each allele. Keep one column for each SNP."
         raise fault(table.path, table.line, problem)
     has_lone_zeros = ((first == "0") != (second == "0")).mean() > _COMMON
-    has_twos = (first == "2").mean() > _COMMON
+    has_twos = (first == "2").mean() > _LEAST_TWOS
     # Two rows of dosages that agree are one sample typed twice.
     are_replicates = in_two_rows and (first != second).mean() < _COMMON
     return not (has_twos and (has_lone_zeros or are_replicates))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 
 from skancestry._wording import some_of
 from skancestry.io._cells import is_no_call
+from skancestry.io._coded_cells import CodedCells
 from skancestry.io._faults import quoted
-from skancestry.io._headings import FRACTIONS
+from skancestry.io._headings import FRACTIONS, SUMMARIES
 from skancestry.io._layout import Table
 from skancestry.io._text import heading
 
@@ -18,6 +19,8 @@ from skancestry.io._text import heading
 ROWS_TO_TELL_A_COLUMN = 50
 # Rows of a whole chip are long, so fewer of them are looked at.
 _MOST_CELLS_TO_TELL = 1 << 18
+# In a table of samples, these rows describe the SNPs.
+_NO_SAMPLES = (*SUMMARIES, "chr", "chrom", "chromosome")
 _LETTER_PAIR = re.compile(r"([ABCGT])[/|:_ ]?([ABCGT])")
 _NUMBERED = re.compile(r"([a-z]+)\d+")
 
@@ -49,9 +52,9 @@ class CallColumns:
         for at in annotations:
             cells = [fields[at] for fields in start]
             is_fraction = keys[at] in FRACTIONS
-            if holds_letter_calls(cells):
+            if _holds_letter_calls(cells):
                 calls.add(at)
-            elif holds_dosages(cells):
+            elif _holds_numbers(cells, "012"):
                 if _series(keys[at]) in series or (is_fraction and "2" in cells):
                     calls.add(at)
                 else:
@@ -59,15 +62,40 @@ class CallColumns:
         return cls({at: table.names[at] for at in sorted(calls)}, skipped("columns", doubtful))
 
 
-def holds_letter_calls(cells: Sequence[str]) -> bool:
+def without_summaries(cells: CodedCells, calls: list[int], doubtful: list[str]) -> CodedCells:
+    """The rows of a table of samples that are samples. See `keeps_summary`."""
+    is_kept = [
+        name.lower() not in _NO_SAMPLES
+        or keeps_summary(name, cells.words[codes[calls]].tolist(), doubtful)
+        for name, codes in zip(cells.column(0), cells.codes)
+    ]
+    if all(is_kept):
+        return cells
+    return CodedCells(list(compress(cells.lines, is_kept)), cells.codes[is_kept], cells.words)
+
+
+def keeps_summary(name: str, cells: list[str], doubtful: list[str]) -> bool:
+    """Whether a row with a name such as Count or Mean holds letters, and so is no summary.
+
+    If its numbers could be dosages or alleles, its name is added to the ``doubtful``.
+    """
+    if _holds_numbers(cells, "01234"):
+        doubtful.append(name)
+    return _holds_letter_calls(cells) or not set(cells).isdisjoint("ACGT")
+
+
+def _holds_letter_calls(cells: Sequence[str]) -> bool:
     """Whether these are calls such as AG. A SNP's two alleles are never a homozygote."""
-    pairs = [_LETTER_PAIR.fullmatch(cell) for cell in set(cells) if not is_no_call(cell)]
+    pairs = [_LETTER_PAIR.fullmatch(cell) for cell in _called(cells)]
     return all(pairs) and any(pair and pair[1] == pair[2] for pair in pairs)
 
 
-def holds_dosages(cells: Sequence[str]) -> bool:
-    called = {cell for cell in set(cells) if not is_no_call(cell)} - {"-1", "-9"}
-    return bool(called) and called <= {"0", "1", "2"}
+def _holds_numbers(cells: Sequence[str], digits: str) -> bool:
+    return bool(called := _called(cells)) and called <= set(digits)
+
+
+def _called(cells: Sequence[str]) -> set[str]:
+    return {cell for cell in set(cells) - {"00", "-1", "-9"} if not is_no_call(cell)}
 
 
 def skipped(what: str, names: Sequence[str]) -> tuple[str, ...]:

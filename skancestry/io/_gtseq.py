@@ -8,7 +8,7 @@ from skancestry.io._cells import Unreadable, decode, is_no_call
 from skancestry.io._faults import quoted
 from skancestry.io._layout import Table
 from skancestry.io._loci import Loci, number_alleles
-from skancestry.io._table import describe_samples, sample_columns
+from skancestry.io._table import all_sample_rows, describe_samples, sample_columns
 from skancestry.io._text import heading
 
 # A dash is a deletion, so that -- is a call. The pipeline's numeric calls are 11, 12 and 22.
@@ -22,13 +22,13 @@ def is_gtseq(names: list[str]) -> bool:
 
 def read_gtseq(table: Table) -> Loci:
     roles, columns = sample_columns(table)
-    cells, ids = table.coded(), list(columns.names.values())
+    (cells, notes), ids = all_sample_rows(table, columns), list(columns.names.values())
     calls = cells.take(list(columns.names))
     pairs = decode(table.path, _alleles, calls.codes, calls.words, calls.lines, ids)
     numbers, alleles = number_alleles(pairs)
     first, second = (column.take(calls.codes) for column in numbers.T)
     described = describe_samples(table.path, {role: cells.column(at) for role, at in roles.items()})
-    return Loci(table.path, ids, first, second, alleles, **described)
+    return Loci(table.path, ids, first, second, alleles, **described, notes=notes)
 
 
 def _alleles(cell: str) -> tuple[str, ...]:

@@ -66,7 +66,9 @@ SAMPLE_ROLES = _by_heading(
 
 def find_columns(names: Sequence[str], known: dict[str, str]) -> dict[str, int]:
     """The column for each role. Of two for one role, the name listed first above wins."""
-    columns = {heading(name): column for column, name in reversed(list(enumerate(names)))}
+    # A column "breed %" holds no breeds.
+    named = [(column, name) for column, name in enumerate(names) if "%" not in name]
+    columns = {heading(name): column for column, name in reversed(named)}
     found = [(role, columns[name]) for name, role in known.items() if name in columns]
     return {role: column for role, column in reversed(found) if role != "unused"}
 

@@ -123,7 +123,9 @@ class Table:
         width = len(self.names)
         if header and _names(text, self.separator) == header:
             return False
-        if len(fields) >= width and not any(fields[width:]) and CELL_BREAK not in text:
+        if CELL_BREAK in text:
+            raise fault(self.path, line, "this line holds a zero byte, so the file is damaged.")
+        if len(fields) >= width and not any(fields[width:]):
             return True
         if is_comment(text):
             return False

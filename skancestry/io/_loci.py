@@ -18,7 +18,7 @@ import pandas as pd
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._alleles import LETTER_OF_DIGIT
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
-from skancestry._genotypes._variants import NO_ALLELE, folded_ids, make_variants
+from skancestry._genotypes._variants import NO_ALLELE, add_notes, folded_ids, make_variants
 from skancestry._kernels import PackedMatrix
 from skancestry._wording import some_of
 from skancestry.io._cells import MICROSATELLITES, Unreadable, decode, is_no_call
@@ -43,7 +43,8 @@ ROWS_TO_JUDGE = 256
 class Loci:
     """``first`` and ``second`` are each sample's alleles at each locus, as indices of ``alleles``.
 
-    Index 0 is a missing allele. ``places`` holds any further columns of the variant table.
+    Index 0 is a missing allele. ``places`` holds any further columns of the variant table, and
+    ``notes`` what the reader has to say of the file.
     """
 
     path: Path
@@ -54,6 +55,7 @@ class Loci:
     samples: list[str]
     labels: np.ndarray | None = None
     places: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def genotypes(self, wanted: pd.DataFrame | None = None) -> Genotypes:
         """Count one allele of each SNP, and leave out the loci that have more than two.
@@ -77,12 +79,9 @@ class Loci:
         chromosomes = np.where(np.isin(names[high], ["X", "Y"]), "X", NO_CHROMOSOME)
         columns: dict[str, Any] = {"chromosome": chromosomes}
         columns |= {"id": self.ids, "counted": names[high], "other": names[other], **self.places}
-        genotypes = Genotypes(
-            PackedMatrix.from_calls(calls),
-            samples=self.samples,
-            variants=make_variants(len(self.ids), **columns),
-            labels=self.labels,
-        )
+        add_notes(variants := make_variants(len(self.ids), **columns), *self.notes)
+        matrix = PackedMatrix.from_calls(calls)
+        genotypes = Genotypes(matrix, samples=self.samples, variants=variants, labels=self.labels)
         return genotypes if is_kept.all() else genotypes[:, is_kept]
 
     def _extreme_alleles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

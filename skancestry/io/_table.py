@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress, islice, pairwise, repeat
+from itertools import islice, pairwise, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,9 @@ from skancestry._kernels import DenseMatrix, Matrix
 from skancestry.io._annotations import (
     ROWS_TO_TELL_A_COLUMN,
     CallColumns,
-    holds_dosages,
-    holds_letter_calls,
+    keeps_summary,
     skipped,
+    without_summaries,
 )
 from skancestry.io._cells import CallGrid, is_call
 from skancestry.io._coded_cells import CodedCells
@@ -50,8 +50,6 @@ _PLACE = ["rsid", "chromosome", "position"]
 _NO_NAMES = ("gt", "call", "calls", "geno", "genotypes", "dosage")
 # What laboratories write at the start of the rows above a header. DArT writes a star.
 _ABOVE_HEADER = ("*", "plate", "well", "row", "column", "batch")
-# In a table of samples, these rows describe the SNPs.
-_NO_SAMPLES = (*SUMMARIES, "chr", "chrom", "chromosome")
 # So many gaps do not all fall into pairs of columns by chance.
 _FEWEST_PAIRED_GAPS = 10
 # The first rows and columns of a table show whether they do.
@@ -176,7 +174,7 @@ def read_snp_rows(
         """A row of units or of remarks has neither a place nor a call."""
         fields = row[1]
         if fields[0].lower() in SUMMARIES:
-            return _keeps_summary(fields[0], [fields[at] for at in samples], doubtful)
+            return keeps_summary(fields[0], [fields[at] for at in samples], doubtful)
         if fields[name] in NO_NUMBER:
             return not NO_NUMBER.issuperset(telling(fields))
         return any(telling(fields))
@@ -223,6 +221,15 @@ def sample_columns(table: Table) -> tuple[dict[str, int], CallColumns]:
     return roles, CallColumns.find(table, SAMPLE_ROLES, set(roles.values()))
 
 
+def all_sample_rows(table: Table, calls: CallColumns) -> tuple[CodedCells, tuple[str, ...]]:
+    """The samples' rows at once, and the notes on the rows and columns that are skipped."""
+    doubtful: list[str] = []
+    cells = without_summaries(table.coded(), list(calls.names), doubtful)
+    if not cells.lines:
+        raise fault(table.path, None, "the file holds no samples.")
+    return cells, (*calls.notes, *skipped("rows", doubtful))
+
+
 def describe_samples(path: Path, cells: Mapping[str, Any]) -> dict[str, Any]:
     """The ``samples`` and ``labels`` of such a table, from its columns by role."""
     labels = None
@@ -254,7 +261,7 @@ def read_sample_rows(table: Table) -> Genotypes:
     cells: dict[str, list[str]] = {role: [] for role in roles}
     doubtful: list[str] = []
     for block in table.coded_blocks():
-        if (block := _without_summaries(block, list(snps), doubtful)).lines:
+        if (block := without_summaries(block, list(snps), doubtful)).lines:
             grid.add_coded(block.take(list(snps)))
             for role, at in roles.items():
                 cells[role] += block.column(at)
@@ -275,24 +282,6 @@ def read_sample_rows(table: Table) -> Genotypes:
     variants = make_variants(len(names), **columns)
     add_notes(variants, *found.notes, *skipped("rows", doubtful))
     return Genotypes(matrix, variants=variants, **describe_samples(path, cells))
-
-
-def _without_summaries(block: CodedCells, calls: list[int], doubtful: list[str]) -> CodedCells:
-    is_kept = [
-        name.lower() not in _NO_SAMPLES
-        or _keeps_summary(name, block.words[codes[calls]].tolist(), doubtful)
-        for name, codes in zip(block.column(0), block.codes)
-    ]
-    if all(is_kept):
-        return block
-    return CodedCells(list(compress(block.lines, is_kept)), block.codes[is_kept], block.words)
-
-
-def _keeps_summary(name: str, cells: list[str], doubtful: list[str]) -> bool:
-    """A row called Count or Mean is kept if it holds letters, and ``doubtful`` if dosages."""
-    if holds_dosages(cells):
-        doubtful.append(name)
-    return holds_letter_calls(cells)
 
 
 def _lacks_ids(roles: dict[str, int]) -> bool:

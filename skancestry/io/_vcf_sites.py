@@ -29,8 +29,8 @@ _PIECE_BYTES = 1 << 22
 _LEAST_RECORD_BYTES = 8
 # The first records are kept too, so that a message can show what the file's SNPs look like.
 _FIRST_RECORDS = 16
-# To look up one site in an index takes about as long as to scan this many compressed bytes.
-_BYTES_PER_LOOKUP = 1 << 15
+# To look up one site in an index takes less time than to scan this many compressed bytes.
+_BYTES_PER_LOOKUP = 1 << 14
 # This many sites are looked up first, to see whether the file has the model's positions.
 _SITES_TO_TRY = 100
 # On another genome build, half of the positions have one of the model's alleles by chance.

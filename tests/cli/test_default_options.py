@@ -123,7 +123,7 @@ def test_predict_and_score(run, table, small):
     result = table("r.tsv")
     assert error(result, small[3]) < 0.08
     assert np.allclose(pd.read_excel("r.xlsx")[POPULATIONS], result[POPULATIONS], atol=1e-3)
-    assert np.allclose(result["breed1"] + result["breed2"], result["group_hounds"], atol=1e-3)
+    assert np.allclose(result["breed1"] + result["breed2"], result["group:hounds"], atol=1e-3)
     assert "Purebred" in output
     assert set(pd.read_csv("tracts.tsv", sep="\t")["population"]) <= set(POPULATIONS)
     assert read_genotypes("r.vcf").shape == (4, 800)

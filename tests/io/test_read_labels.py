@@ -246,6 +246,7 @@ def test_layouts_that_would_mislabel(text, message, read):
         ("id,breed,Zweite Rasse\nref01,North,south\n", "the column 'Zweite Rasse' names a second"),
         ("id,breed,crossed with\nref01,North,Pug\n", "the column 'crossed with' names a second"),
         ("id,breed,breed %\nref01,North,50\n", "add up to 50 in the column 'breed %'"),
+        ("id,breed %,breed\nref01,50,North\n", "add up to 50 in the column 'breed %'"),
         ("id,purity,breed\nref01,50,North\n", "add up to 50 in the column 'purity'"),
         ("id,breed,Anteil\nref01,North,87.5\n", "add up to 87.5 in the column 'Anteil'"),
     ],

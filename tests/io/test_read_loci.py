@@ -242,6 +242,10 @@ def test_pairs_of_alleles_under_unpaired_names_are_no_dosages(read):
         read("\n".join([",".join(header), *lines[1:]]))
 
 
+def test_dosages_under_numbered_ids_are_no_genalex_sheet(read):
+    assert read("id,a,b,c\n1,1,1,1\n2,0,1,2\n3,2,1,0\n").shape == (3, 3)
+
+
 def test_dosages_under_paired_names_stay_dosages(read):
     assert read("id,a_1,a_2,b_1,b_2\nr,0,1,2,2\ns,2,1,0,1\n").shape == (2, 4)
 
@@ -284,3 +288,9 @@ def test_a_half_missing_call_does_not_make_zero_an_allele(read):
     expected = COHORT.oriented()
     expected[0, 0] = NAN
     assert_array_equal(read(rows), expected)
+
+
+@pytest.mark.parametrize("rows", [rubias(), genalex(), two_rows(), gtseq()])
+def test_a_spreadsheets_first_line_and_its_row_of_totals_are_skipped(rows, read):
+    found = read([["sep=,"], *rows, ["Total", *[48] * (len(rows[-1]) - 2), ""]])
+    assert_array_equal(found, COHORT.oriented())
