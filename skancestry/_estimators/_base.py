@@ -249,7 +249,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         matrix = self._fit_input(X)
-        self.ignored_snps_: np.ndarray = np.empty(0, int)
+        self.ignored_snps_ = np.empty(0, int)
         if isinstance(matrix, LazyMatrix) and (matrix.is_worth_loading or not self._streams):
             matrix = matrix.load()
         return matrix
