@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +18,9 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all
+from skancestry._solvers.phasing._donor_panel import DonorPanel
+from skancestry._solvers.phasing._unmarking import phase_for_storage
+from skancestry._solvers.tuning._linkage_trial import donor_rows
 from skancestry._solvers.validation._splits import hold_out
 
 T = TypeVar("T")
@@ -25,15 +29,53 @@ T = TypeVar("T")
 def fit_phased_model(
     chosen: Any, X: Matrix, Y: np.ndarray, families: Families
 ) -> PhasedModel | None:
-    """None unless `chosen` is a `LinkageHMM` with a map, and the panel has what it needs."""
+    """None unless `chosen` is a `LinkageHMM` with a map, and the panel has what it needs.
+
+    The donors of `chosen` are replaced by those of the new model, so that one deal is stored.
+    """
     if not (isinstance(chosen, LinkageHMM) and X.is_phased and has_purebreds_of_all(Y)):
         return None
     if not chosen._windows().is_linked:
         return None
     rng = np.random.default_rng(chosen.seed_)
     panel = Panel.along(phased_windows(chosen), X, Y, families, chosen.map_)
-    splits = hold_out(panel, rng)
-    return PhasedModel.fit(panel, splits[0], rng, chosen.n_jobs) if splits else None
+    if not (splits := hold_out(panel, rng)):
+        return None
+    linkage, every_snp = chosen.model_, np.arange(panel.X.shape[1])
+    if linkage.donors is None:
+        whole = phase_for_storage(panel, every_snp, rng, chosen.n_jobs)
+        donors = whole.dealt(panel.windows.places, rng)
+    else:
+        donors, own = _shared_donors(panel, np.flatnonzero(linkage.copied_snps), rng)
+        chosen.model_ = replace(linkage, donors=own)
+    return PhasedModel.fit(panel, donors, splits[0], rng, chosen.n_jobs)
+
+
+def _shared_donors(
+    panel: Panel, sites: np.ndarray, rng: np.random.Generator
+) -> tuple[DonorPanel, DonorPanel]:
+    """All purebreds' haplotypes, and the part of them that `LinkageHMM` copies at its `sites`.
+
+    Both are cut where that model expects its stretches to end. Its animals are dealt among
+    themselves, since it looks for a sample's parent among them.
+    """
+    every_snp, places = np.arange(panel.X.shape[1]), panel.windows.places
+    nearest_site = sites[np.searchsorted((places[sites[:-1]] + places[sites[1:]]) / 2, places)]
+    populations, rows = range(len(panel.members)), donor_rows(panel)
+
+    def dealt(animals: np.ndarray) -> DonorPanel:
+        whole = phase_for_storage(panel, every_snp, rng, None, animals)
+        return whole.dealt(places[nearest_site], rng)
+
+    everyone = own = dealt(rows)
+    if len(rest := np.concatenate([np.setdiff1d(each, rows) for each in panel.members])):
+        others = dealt(rest)
+        everyone = DonorPanel.pack(
+            np.vstack([own.alleles(k), others.alleles(k)]) for k in populations
+        )
+    if len(sites) < len(every_snp):
+        own = DonorPanel.pack(own.alleles(k)[:, sites] for k in populations)
+    return everyone, own
 
 
 def phased_windows(linkage: LinkageHMM) -> Windows:

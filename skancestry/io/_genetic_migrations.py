@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from skancestry.io._haplotype_migrations import donors_by_row
 from skancestry.io._model_state import Node
 
-_LANES = 16
 # Version 1 bred no old mixtures, so it knew nothing of their error.
 _OLD_MIXTURE_SD = 0.02
 
@@ -14,11 +14,8 @@ _OLD_MIXTURE_SD = 0.02
 def chromosome_models_from_version_1(node: Node) -> None:
     fields = node.fields
     if node.tag == "Donors":
-        alleles = np.unpackbits(fields["bits"].astype("<u2").view(np.uint8), 1, bitorder="little")
-        padded = -(-fields["sizes"] // _LANES) * _LANES
-        is_donor = np.concatenate([np.arange(n) < size for n, size in zip(padded, fields["sizes"])])
         node.tag = "DonorPanel"
-        fields.update(_packed(alleles.T[is_donor]))
+        fields.update(donors_by_row(fields).fields)
     elif node.tag == "LinkageModel":
         _rename(fields, novelty="pseudocount", sharing="population_confusion", power="tempering")
         fields["unlinked_weights"] = fields["weights"].sum(axis=1)

@@ -55,6 +55,11 @@ def test_without_a_sound_phase_the_genotypes_decide(study):
     assert_array_equal(*(by_snp(each.tracts, query, model.classes_) for each in (local, expected)))
 
 
+def test_the_haplotypes_are_stored_once(study):
+    model = study[0]
+    assert model.phased_model_.donors is model.estimators_[0].model_.donors
+
+
 def test_a_panel_without_local_ancestry_says_so():
     reference = phased_study()[0][:, :20]
     with pytest.raises(ValueError, match="chose Admixture"):

@@ -9,7 +9,7 @@ from skancestry import MRCE, DBAncestry, Genotypes, Lasso, LinkageHMM, load_mode
 from skancestry._solvers._error import misassigned
 from skancestry._solvers.phasing._blocks import count_haplotypes
 from skancestry._solvers.scorers._pedigree_model import Recounter
-from skancestry.datasets import make_study
+from skancestry.datasets import make_panel, make_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -55,13 +55,13 @@ def test_a_saved_model_reads_low_density_samples_alike(model, study, tmp_path):
     assert_allclose(load_model(tmp_path / "m").predict(query), model.predict(query), atol=1e-5)
 
 
-def test_haplotypes_recounted_from_dealt_references_are_the_references_own(study):
-    reference = study[0]
+def test_haplotypes_recounted_from_dealt_references_are_the_references_own():
+    reference = make_panel(3, 10, 2000, n_chromosomes=4, phased=True)
     model = DBAncestry().fit(reference, reference.labels)
     assert not set(map(bytes, model.model_.references.calls())) & set(
         map(bytes, reference.matrix.calls())
     )
-    found = Recounter(model.model_, model.map_).at(np.arange(0, 6000, 10)).haplotypes
+    found = Recounter(model.model_, model.map_).at(np.arange(0, 2000, 10)).haplotypes
     populations = np.searchsorted(model.classes_, reference.labels)
     blocks = np.split(found.snps, found.block_starts[1:-1])
     own = count_haplotypes(reference.matrix, populations, len(model.classes_), blocks)
@@ -71,8 +71,7 @@ def test_haplotypes_recounted_from_dealt_references_are_the_references_own(study
         owners = np.repeat(np.arange(counts.totals.size), np.diff(counts.starts).ravel())
         return pd.Series(counts.counts, [owners, counts.codes])
 
-    # The order of the animals moves the EM a little.
-    assert listed(found).sub(listed(own), fill_value=0).abs().sum() < 0.05 * own.counts.sum()
+    assert listed(found).sub(listed(own), fill_value=0).abs().sum() == 0
 
 
 def test_a_sparse_model_with_nearly_all_of_its_snps_uses_no_others(study):

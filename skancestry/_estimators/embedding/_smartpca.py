@@ -16,6 +16,7 @@ from skancestry._solvers.embedding._smartpca import (
     USUAL_AXES,
     axes_without_outliers,
     first_count,
+    most_stored_axes,
     share_coefficients,
     tuned_count,
 )
@@ -49,7 +50,8 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
     ----------
     embedding_ : ndarray of shape (n_samples, n_components)
         The unit eigenvectors; with ``y``, of the labelled samples. Outliers are placed on them as
-        new samples are.
+        new samples are. With ``y`` and "auto", only the first axes are kept, at most one for every
+        three references: more would give their genotypes away.
     eigenvalues_ : ndarray of shape (n_components,)
         Scaled so that all of them, kept or not, have a mean of 1.
     explained_variance_ratio_ : ndarray of shape (n_components,)
@@ -137,7 +139,7 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self.shared_snps_ = self.allele_coding_ = None
         count = USUAL_AXES if self.n_components == "auto" else self.n_components
         axes, kept = axes_without_outliers(X, count, self.outlier_rounds, self.outlier_sd)
-        self._store_axes(axes, count, X, kept)
+        self._store_axes(axes, count, X, kept, count)
 
     def _regress(self, references: References) -> None:
         X, given = references.X, None if self.n_components == "auto" else self.n_components
@@ -150,25 +152,29 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
             count, held_out = tuned_count(axes.Z, references.targets, folds, given)
         if count > len(axes.values):
             axes = Axes.of(axes.Z, count)
-        self._store_axes(axes, count, X, kept)
+        n_placed = given or min(count, most_stored_axes(references.Y))
+        self._store_axes(axes, count, X, kept, n_placed)
         coef = share_coefficients(axes, references.targets, count)
         self._store(LinearFit(coef, held_out, folds), references)
 
-    def _store_axes(self, axes: Axes, count: int, X: Matrix, kept: np.ndarray) -> None:
-        values, scores = axes.values[:count], axes.projection(count)
+    def _store_axes(
+        self, axes: Axes, count: int, X: Matrix, kept: np.ndarray, n_placed: int
+    ) -> None:
+        """Keep the statistics of `count` axes, and the coordinates on the first `n_placed`."""
+        values, scores = axes.values[:count], axes.projection(n_placed)
         self.n_components_ = len(values)
         self.explained_variance_ratio_ = values / axes.Z.total
         self.eigenvalues_ = self.explained_variance_ratio_ * (len(kept) - 1)
         self.tracy_widom_ = axes.statistics[:count]
         self.p_values_ = np.array([tracy_widom_tail(each) for each in self.tracy_widom_])
         self.effective_n_snps_ = axes.remainders.n_snps[:count]
-        self.projection_: Projection = scores.scaled(values**-0.5)
+        self.projection_: Projection = scores.scaled(values[:n_placed] ** -0.5)
         self.outliers_ = ~np.isin(np.arange(X.shape[0]), kept)
-        self.embedding_ = self._with_others(axes.vectors[:, :count], X, ~self.outliers_)
+        self.embedding_ = self._with_others(axes.vectors[:, :n_placed], X, ~self.outliers_)
 
     def _with_others(self, known: np.ndarray, X: Matrix, is_known: np.ndarray) -> np.ndarray:
         """Coordinates for all rows of X, from those of some."""
-        coordinates = np.empty((len(is_known), self.n_components_))
+        coordinates = np.empty((len(is_known), known.shape[1]))
         coordinates[is_known] = known
         if not is_known.all():
             coordinates[~is_known] = self.projection_.scores(X.take(rows=~is_known))

@@ -17,7 +17,7 @@ from skancestry._solvers.genome._windows import Windows
 class CopyingEstimator(SiteChainEstimator):
     """The state within an ancestry is a reference haplotype."""
 
-    _phases_references = _phases_queries = True
+    _phases_references = _phases_queries = _needs_whole_references = True
     _n_candidates, _n_passes = 12, 3
 
     @property

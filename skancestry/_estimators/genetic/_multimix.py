@@ -24,7 +24,7 @@ class GaussianEstimator(WindowEstimator):
         # A smaller ridge would drown in the rounding of float32 covariances.
         "alpha": [AUTO, Interval(Real, 1e-4, None, closed="left")],
     }
-    _phases_references = _phases_queries = True
+    _phases_references = _phases_queries = _needs_whole_references = True
 
     def __init__(
         self,

@@ -15,8 +15,9 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
-from skancestry._solvers.phasing._donor_panel import DonorPanel
-from skancestry._solvers.phasing._phaser import Phaser, phase_references, with_our_phase
+from skancestry._solvers.phasing._donor_panel import DealtPanel, DonorPanel, window_places
+from skancestry._solvers.phasing._phaser import Phaser, with_our_phase
+from skancestry._solvers.phasing._unmarking import phase_for_storage
 from skancestry._solvers.validation._calibration import TRIAL_KINDS, Validation, calibrate
 from skancestry._solvers.validation._local_calibration import LocalCalibration
 from skancestry._solvers.validation._splits import Split, hold_out
@@ -55,6 +56,9 @@ class LocalAncestryEstimator(ChromosomeEstimator):
     # Whether `_fit_model` gets a phased panel of purebreds, and the reader phased samples.
     _phases_references = False
     _phases_queries = False
+    # That panel's rows are shuffled stretch by stretch, so that nothing learned from it can give an
+    # animal away. A method that holds out families needs whole rows, and deals what it stores.
+    _needs_whole_references = False
     # Rounds of `TRIAL_KINDS`.
     _n_trial_rounds = 2
 
@@ -82,8 +86,7 @@ class LocalAncestryEstimator(ChromosomeEstimator):
             self._tune(None)
             self.validation_ = Validation.untested(_UNTESTED_SD)
         self.model_, donors = self._fit_phased(panel, rng)
-        is_kept = donors and self._phases_queries
-        self.donors_ = donors.dealt(panel.windows.places, rng) if donors and is_kept else None
+        self.donors_ = donors if self._phases_queries else None
 
     def _reader(self, windows: Windows) -> Reader:
         read = self._model_reader(self.model_, windows)
@@ -102,8 +105,11 @@ class LocalAncestryEstimator(ChromosomeEstimator):
     def _fit_phased(self, panel: Panel, rng: np.random.Generator) -> tuple[Any, DonorPanel | None]:
         if not self._phases_references:
             return self._fit_model(panel, rng), None
-        donors = phase_references(panel, np.arange(panel.X.shape[1]), rng, self.n_jobs)
-        return self._fit_model(with_our_phase(panel, donors), rng), donors
+        whole = phase_for_storage(panel, np.arange(panel.X.shape[1]), rng, self.n_jobs)
+        panel, dealt = with_our_phase(panel, whole), whole.dealt(window_places(panel.windows), rng)
+        if not self._needs_whole_references:
+            panel = DealtPanel.of(panel, dealt)
+        return self._fit_model(panel, rng), dealt
 
     def _validate(self, split: Split, rng: np.random.Generator) -> Validation:
         windows, kinds = split.train.windows, TRIAL_KINDS * self._n_trial_rounds

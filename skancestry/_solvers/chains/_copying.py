@@ -11,18 +11,28 @@ from skancestry._solvers.chains._decoding import snp_gaps
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.hmm._donor_chain import DonorBits, DonorChain
 from skancestry._solvers.hmm._site_chain import AncestryMoves
-from skancestry._solvers.phasing._donor_panel import DEALT_CM, deal
+from skancestry._solvers.phasing._donor_panel import deal, dealt_stretches, window_places
 
-# Hapmix's: the chance of copying another population, and the errors of the two kinds of copy.
-_START_MISCOPYING, _MUTATION, _MISCOPIED_ERROR = 0.05, 0.2, 0.01
-# Changes of donor a cM, from a closed line to a large outbred population.
+# Hapmix's chance of copying another population's donor, from which the learning starts.
+_START_MISCOPYING = 0.05
+# Hapmix's mutation parameter. Divided by the donors' number, it is the error of copying one's own.
+_MUTATION = 0.2
+# Hapmix's error in copying a donor of another population.
+_MISCOPIED_ERROR = 0.01
+# The changes of donor a cM that are tried, from a closed line to a large outbred population.
 _RATES = 4.0 ** np.arange(-3, 3)
-# Crossings a cM to a donor's other haplotype, from a true phase to a poor one.
+# The crossings a cM to a donor's other haplotype that are tried, from a true phase to a poor one.
 _CROSSING_RATES = (0.0, 0.03, 0.1, 0.3, 1.0)
-# A population's rates settle on so many haplotypes, at so many SNPs.
-_N_PROBES, _PROBED_SNPS = 12, 8000
-# An ancestry copies from its nearest populations only, and not from those that it hardly uses.
-_N_SOURCES, _MIN_SOURCE, _EM_STEPS = 6, 0.002, 3
+# A population's rates are fitted to this many of its haplotypes, since more hardly change them.
+_N_PROBES = 12
+# For the same reason, only this many SNPs are used.
+_PROBED_SNPS = 8000
+# An ancestry copies from this many of its nearest populations, since each costs time.
+_N_SOURCES = 6
+# A population that is copied less than this is dropped as a source.
+_MIN_SOURCE = 0.002
+# The steps of EM for the sources. Each costs a pass over the probes.
+_EM_STEPS = 3
 
 
 @record
@@ -71,7 +81,7 @@ class CopyingModel:
                 n_jobs,
             )
             crossing_rate = _CROSSING_RATES[np.sum(fits, axis=0).argmax()]
-        stretches = panel.windows.places // DEALT_CM
+        stretches = dealt_stretches(window_places(panel.windows))
         dealt = (_dealt(panel.haplotypes(k), stretches, rng, learns_crossings) for k in range(n))
         return cls(DonorBits.pack(dealt), rates, sources, crossing_rate)
 

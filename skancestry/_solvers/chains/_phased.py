@@ -21,16 +21,23 @@ from skancestry._solvers.chains._switch_errors import is_sound
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows, map_length
+from skancestry._solvers.hmm._donor_chain import DonorBits
+from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.validation._breeding import OldMixture
 from skancestry._solvers.validation._splits import Split
 
-# A window is one SNP, unless a copy would then have more probabilities than this, or the chain
-# more steps.
-_MAX_PROBABILITIES, _N_WINDOWS = 2**19, (4000, 50_000)
-# Hapmix's error for a donor that is no close relative.
+# A window is one SNP, unless a copy would then have more probabilities than this.
+_MAX_PROBABILITIES = 2**19
+# The bounds on the windows' number: fewer blur the ends of tracts, and more take too long.
+_N_WINDOWS = (4000, 50_000)
+# Hapmix's error in copying a donor that is no close relative.
 _MISCOPY = 0.01
-# The held-out crosses: their number, generations, and most populations.
-_N_CROSSES, _GENERATIONS, _MAX_MIXED = 32, 10.0, 6
+# The held-out crosses on which the weights are learned. Each costs a pass over all donors.
+_N_CROSSES = 32
+# Their generations of mixing, which give many tracts that are still long enough to find.
+_GENERATIONS = 10.0
+# The most populations in one cross, so that each has several tracts.
+_MAX_MIXED = 6
 # The prior's standard deviation for all that the other populations' scores add to one's own.
 _MIXING_SD = 0.1
 
@@ -45,21 +52,29 @@ def snp_windows(genetic_map: GeneticMap, n_populations: int) -> Windows:
 @record
 @dataclass(frozen=True, eq=False)
 class PhasedModel:
-    """A haplotype's scores are ``by_copying @ mixing + frequency_weight * by_frequency``."""
+    """A haplotype's scores are ``by_copying @ mixing + frequency_weight * by_frequency``.
 
-    copying: CopyingModel
+    It copies the ``donors`` of population k with ``rates[k]`` changes of donor a cM.
+    """
+
+    donors: DonorPanel
+    rates: np.ndarray
     frequencies: np.ndarray
     mixing: np.ndarray
     frequency_weight: float
 
     @classmethod
     def fit(
-        cls, panel: Panel, split: Split, rng: np.random.Generator, n_jobs: int | None
+        cls,
+        panel: Panel,
+        donors: DonorPanel,
+        split: Split,
+        rng: np.random.Generator,
+        n_jobs: int | None,
     ) -> PhasedModel:
-        """From a phased panel with purebreds of every population, on `snp_windows`."""
-        scorer = _Scorer(
-            CopyingModel.fit(split.train, rng, n_jobs), split.train.frequencies, panel.windows
-        )
+        """From a phased panel on `snp_windows`, and the dealt `donors` of every population."""
+        trial = CopyingModel.fit(split.train, rng, n_jobs)
+        scorer = _Scorer(trial.donors, trial.rates, split.train.frequencies, panel.windows)
         tested, pedigrees = split.populations, []
         for _ in range(_N_CROSSES):
             mixed = rng.permutation(tested)[:_MAX_MIXED]
@@ -78,7 +93,7 @@ class PhasedModel:
         with single_threaded_blas():
             scores, true = run_each(score, _N_CROSSES, n_jobs), crosses.ancestry[:, :, middles]
             weights = learn_weights(scores, true, gaps, tested, n_jobs)
-        return cls(CopyingModel.fit(panel, rng, n_jobs), panel.frequencies, *weights)
+        return cls(donors, CopyingModel.fit(panel, rng, n_jobs).rates, panel.frequencies, *weights)
 
 
 class PhasedReader:
@@ -86,7 +101,8 @@ class PhasedReader:
 
     def __init__(self, model: PhasedModel, windows: Windows) -> None:
         self.model, self.windows = model, windows
-        self.scorer = _Scorer(model.copying, model.frequencies, windows)
+        self.donors = DonorBits.pack(map(model.donors.alleles, range(len(model.donors.sizes))))
+        self.scorer = _Scorer(self.donors, model.rates, model.frequencies, windows)
 
     def __call__(self, sample: Sample) -> Repaired | None:
         """None if the sample's phase is not sound."""
@@ -98,19 +114,21 @@ class PhasedReader:
         return found if self._is_sound(pair, found) else None
 
     def _is_sound(self, pair: np.ndarray, found: Repaired) -> bool:
-        """By copying from each population as much as was `found` of it."""
-        copying, shares = self.model.copying, found.probabilities.mean(axis=(0, 1))
-        sources = np.bincount(found.candidates, shares, len(copying.rates))
-        moves = donor_changes(self.scorer.gaps, sources @ copying.rates)
-        return is_sound(copying.donors.chain(sources[None], _MISCOPY), moves, pair)
+        """Judge the phase by a chain that copies each population as much as was `found` of it."""
+        rates, shares = self.model.rates, found.probabilities.mean(axis=(0, 1))
+        sources = np.bincount(found.candidates, shares, len(rates))
+        moves = donor_changes(self.scorer.gaps, sources @ rates)
+        return is_sound(self.donors.chain(sources[None], _MISCOPY), moves, pair)
 
 
 class _Scorer:
-    def __init__(self, copying: CopyingModel, frequencies: np.ndarray, windows: Windows) -> None:
+    def __init__(
+        self, donors: DonorBits, rates: np.ndarray, frequencies: np.ndarray, windows: Windows
+    ) -> None:
         self.frequencies, self.gaps = frequencies, snp_gaps(windows)
         self.chains = [
-            (copying.donors.chain(own[None], _MISCOPY), donor_changes(self.gaps, rate))
-            for own, rate in zip(np.eye(len(frequencies)), copying.rates)
+            (donors.chain(own[None], _MISCOPY), donor_changes(self.gaps, rate))
+            for own, rate in zip(np.eye(len(frequencies)), rates)
         ]
 
     def scores(self, pair: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -22,8 +22,13 @@ from skancestry._solvers.regression.dense._dual import (
 USUAL_AXES = 10
 # Where more than this part of a population is far out, that is what the population is like.
 _MOST_OUTLYING = 0.2
-# So many times more axes are tried while the last third of them cut the error by this part.
-_WIDENING, _LEAST_GAIN = 4, 0.01
+# More axes are tried while the last third of those tried cut the error by at least this part.
+_LEAST_GAIN = 0.01
+# Each round tries this many times more, so that few rounds are needed.
+_WIDENING = 4
+# Coordinates times loadings rebuild the references, wholly once the axes are as many as they are.
+# With this many references an axis, most of what sets one apart from its population is left out.
+_REFERENCES_PER_STORED_AXIS = 3
 # Axes of noise are slow to converge, and add nothing to a prediction.
 _FOLD_TOL = 1e-2
 
@@ -73,6 +78,11 @@ def tuned_count(
 def first_count(Y: np.ndarray) -> int:
     """The axes that are tried first. Families and subgroups take some, as populations do."""
     return 3 * Y.shape[1]
+
+
+def most_stored_axes(Y: np.ndarray) -> int:
+    """The axes on which references' coordinates can be stored without giving their calls away."""
+    return max(len(Y) // _REFERENCES_PER_STORED_AXIS, Y.shape[1] - 1)
 
 
 def _fold_paths(

@@ -45,10 +45,14 @@ class HaplotypeCounts:
         return self.snps[(self.block_starts[:-1] + self.block_starts[1:]) // 2]
 
 
-def haplotype_blocks(genetic_map: GeneticMap) -> list[np.ndarray]:
-    """The columns of each block, in map order. An unmapped SNP is a block by itself."""
+def haplotype_blocks(genetic_map: GeneticMap, parts: np.ndarray | None = None) -> list[np.ndarray]:
+    """The columns of each block, in map order. An unmapped SNP is a block by itself.
+
+    No block spans two of the `parts` that the SNPs lie in, which by default are the chromosomes.
+    """
     columns = np.concatenate([*genetic_map.chromosome_columns(), genetic_map.unmapped])
-    starts = block_starts(genetic_map.chromosomes[columns], genetic_map.cm[columns])
+    parts = genetic_map.chromosomes if parts is None else parts
+    starts = block_starts(parts[columns], genetic_map.cm[columns])
     return np.split(columns, starts[1:-1])
 
 

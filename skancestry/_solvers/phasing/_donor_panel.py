@@ -9,12 +9,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from skancestry._kernels import record
+from skancestry._kernels import Matrix, PackedMatrix, concatenate, record
 from skancestry._kernels._vectors import LANES
-from skancestry._solvers.genome._windows import CHROMOSOME_GAP
+from skancestry._solvers.genome._panel import Panel
+from skancestry._solvers.genome._windows import CHROMOSOME_GAP, Windows
+from skancestry._solvers.panel._families import Families
 from skancestry._solvers.phasing._lanes import WORD, n_words
 
-# Longer than most haplotypes that unrelated animals share, and a hundredth of a genome.
+# Stored haplotypes are cut into stretches of this length, and each stretch's rows are shuffled.
+# It is longer than most haplotypes that unrelated animals share, and a hundredth of a genome.
 DEALT_CM = 20.0
 
 
@@ -66,10 +69,42 @@ class DonorPanel:
         own = self.bits[self.bounds[population] : self.bounds[population + 1]]
         return np.unpackbits(own, axis=1, count=self.n_sites, bitorder="little")
 
+    def as_matrix(self) -> Matrix:
+        """Phased genotypes, each of two neighbouring rows."""
+        pairs = (self.alleles(k).reshape(-1, 2, self.n_sites) for k in range(len(self.sizes)))
+        return concatenate([PackedMatrix.from_haplotypes(each.view(np.int8)) for each in pairs])
+
     def dealt(self, places: np.ndarray, rng: np.random.Generator) -> DonorPanel:
-        """The same stretches of haplotype, with no row that is one animal's any more."""
+        """The same stretches of haplotype, shuffled so that no row is one animal's any more.
+
+        Everything that a model stores must be cut at the same places. Any haplotype that spans a
+        cut would show which two stretches belong together.
+        """
         populations, stretches = range(len(self.sizes)), dealt_stretches(places)
         return DonorPanel.pack(deal(self.alleles(k), stretches, rng) for k in populations)
+
+
+@dataclass(frozen=True)
+class DealtPanel(Panel):
+    """A panel whose rows are dealt haplotypes, and so belong to no family."""
+
+    whole: Panel
+
+    @classmethod
+    def of(cls, whole: Panel, dealt: DonorPanel) -> DealtPanel:
+        """`whole` is a panel of purebreds in the order of their populations."""
+        families = Families.unrelated(len(whole.Y))
+        return cls(dealt.as_matrix(), whole.Y, families, whole.genetic_map, whole.windows, whole)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """Those of the whole references, in which relatives count for less."""
+        return self.whole.frequencies
+
+
+def window_places(windows: Windows) -> np.ndarray:
+    """Each SNP at the place of its window's first, so that dealing cuts no window in two."""
+    return windows.places[windows.bounds[windows.of_snps]]
 
 
 def dealt_stretches(places: np.ndarray) -> np.ndarray:

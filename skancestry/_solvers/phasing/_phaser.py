@@ -139,11 +139,7 @@ def phase_references(
 
 def with_our_phase(panel: Panel, donors: DonorPanel) -> Panel:
     """The panel's purebreds alone, with the haplotypes of `phase_references` at all SNPs."""
-    if panel.X.is_phased:  # Nothing was imputed, so what is missing stays so.
-        return panel.take(np.concatenate(panel.members))
-    pairs = (donors.alleles(k).reshape(-1, 2, donors.n_sites) for k in range(len(donors.sizes)))
-    X = concatenate([PackedMatrix.from_haplotypes(each.view(np.int8)) for each in pairs])
-    return replace(panel.take(np.concatenate(panel.members)), X=X)
+    return replace(panel.take(np.concatenate(panel.members)), X=donors.as_matrix())
 
 
 def _in_random_phase(

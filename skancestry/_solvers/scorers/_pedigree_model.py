@@ -6,18 +6,21 @@ import numpy as np
 
 from skancestry._genotypes._genetic_map import UNMAPPED, GeneticMap
 from skancestry._kernels import PackedMatrix, record
+from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.phasing._blocks import (
     BlockCounts,
     block_starts,
     count_blocks,
     join_blocks,
 )
-from skancestry._solvers.phasing._donor_panel import DEALT_CM
+from skancestry._solvers.phasing._donor_panel import DEALT_CM, dealt_stretches
 from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
-from skancestry._solvers.scorers._block_windows import STRETCH_SNPS
 
-# A sample above either limit gains little from longer blocks, and counting them takes long.
-_MAX_RECOUNTED_CALL_RATE, _MAX_RECOUNTED_CALLS_PER_CM = 0.4, 3.0
+# A sample with a higher call rate has enough calls in the model's own blocks.
+_MAX_RECOUNTED_CALL_RATE = 0.4
+# A sample with more calls a cM gains little from longer blocks, and counting them takes long.
+_MAX_RECOUNTED_CALLS_PER_CM = 3.0
+# This bounds the memory that remembered blocks take.
 _MAX_REMEMBERED_BLOCKS = 10_000
 
 
@@ -29,8 +32,9 @@ class PedigreeModel(HaplotypeModel):
     ``resemblance[a, b]`` is the part of population a's windows that look like population b's.
     Neighbouring blocks and windows are not independent, so likelihoods are raised to ``power``
     before they are mixed by it, and to ``mixed_power`` after.
-    A dense panel keeps purebred ``references``, in the order of ``haplotypes.snps``, with their
-    ``populations``. Their rows are dealt afresh for each stretch of a chromosome.
+    A dense panel keeps the haplotypes of purebred ``references``, in the order of
+    ``haplotypes.snps``, with their ``populations``. ``stretches`` numbers the stretch of each of
+    those SNPs, and the rows are shuffled anew for every stretch.
     """
 
     resemblance: np.ndarray
@@ -38,15 +42,16 @@ class PedigreeModel(HaplotypeModel):
     mixed_power: float = 1.0
     references: PackedMatrix | None = None
     populations: np.ndarray | None = None
+    stretches: np.ndarray | None = None
 
 
-def stretches_of(genetic_map: GeneticMap, snps: np.ndarray) -> np.ndarray:
-    """Number the stretches of `snps` within which a row of the references is one animal."""
-    chromosomes = genetic_map.chromosomes[snps]
-    cells = np.where(
-        chromosomes == UNMAPPED, snps // STRETCH_SNPS, genetic_map.cm[snps] // DEALT_CM
-    )
-    return np.cumsum((np.diff(chromosomes, prepend=0) != 0) | (np.diff(cells, prepend=0) != 0))
+def stretches_of(genetic_map: GeneticMap) -> np.ndarray:
+    """The number of the dealt stretch that each SNP lies in, or `UNMAPPED`."""
+    stretches = np.full(len(genetic_map.cm), UNMAPPED)
+    if len(genetic_map.unmapped) < len(stretches):
+        windows = Windows.along(genetic_map, DEALT_CM)
+        stretches[windows.snps] = dealt_stretches(windows.places)
+    return stretches
 
 
 class Recounter:
@@ -56,8 +61,7 @@ class Recounter:
     """
 
     def __init__(self, model: PedigreeModel, genetic_map: GeneticMap) -> None:
-        self.model, self.stretches = model, stretches_of(genetic_map, model.haplotypes.snps)
-        self.is_unmapped = genetic_map.chromosomes[model.haplotypes.snps] == UNMAPPED
+        self.model = model
         self.max_calls = min(
             _MAX_RECOUNTED_CALL_RATE * len(model.cm),
             _MAX_RECOUNTED_CALLS_PER_CM * genetic_map.length(),
@@ -71,8 +75,8 @@ class Recounter:
         """The model of these SNPs alone, which are numbered in the whole model's order."""
         model = self.model
         assert model.references is not None and model.populations is not None
-        stretches = np.where(self.is_unmapped[sites], UNMAPPED, self.stretches[sites])
-        blocks = np.split(sites, block_starts(stretches, model.cm[sites])[1:-1])
+        assert model.stretches is not None
+        blocks = np.split(sites, block_starts(model.stretches[sites], model.cm[sites])[1:-1])
         keys = [block.tobytes() for block in blocks]
         counted = {key: self._counted[key] for key in keys if key in self._counted}
         if new := {key: block for key, block in zip(keys, blocks) if key not in counted}:

@@ -12,7 +12,7 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all
-from skancestry._solvers.phasing._phaser import phase_references
+from skancestry._solvers.phasing._unmarking import phase_for_storage
 from skancestry._solvers.scorers._linkage_model import CALL_RATES, LinkageModel
 from skancestry._solvers.scorers._linkage_scores import LinkageScores
 from skancestry._solvers.tuning._linkage_trial import LinkageTrial, donor_rows
@@ -70,7 +70,7 @@ def fit_linkage_model(
         return replace(model, copied_snps=None), validation
     sites, last = np.flatnonzero(np.asarray(model.copied_snps)), trials[-1]
     earlier = last.donors, last.split.train_rows[last.donor_rows]
-    donors = phase_references(panel, sites, rng, n_jobs, donor_rows(panel), earlier)
+    donors = phase_for_storage(panel, sites, rng, n_jobs, donor_rows(panel), earlier)
     confusion = resized(model.population_confusion, last.donors.sizes, donors.sizes)
     donors = donors.dealt(windows.places[sites], rng)
     return replace(model, donors=donors, population_confusion=confusion), validation

@@ -14,6 +14,7 @@ from skancestry._solvers.panel._folds import taken_in_turn, turns
 from skancestry._solvers.phasing._blocks import MAX_HAPLOTYPES
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._phaser import phase_references
+from skancestry._solvers.phasing._unmarking import n_stored
 from skancestry._solvers.scorers._block_haplotypes import tune_smoothing
 from skancestry._solvers.scorers._linkage import MIN_CALLS_TO_PHASE, LinkageScorer
 from skancestry._solvers.scorers._linkage_model import LinkageModel
@@ -32,7 +33,7 @@ def donor_rows(panel: Panel) -> np.ndarray:
     codes = panel.families.codes
     return np.concatenate(
         [
-            rows[np.argsort(turns(codes[rows]), kind="stable")[:_MAX_DONORS]]
+            rows[np.argsort(turns(codes[rows]), kind="stable")[: n_stored(len(rows), _MAX_DONORS)]]
             for rows in panel.members
         ]
     )

@@ -5,16 +5,22 @@ from typing import cast
 
 import numpy as np
 
-from skancestry._kernels import PackedMatrix, concatenate, run_each
+from skancestry._kernels import Matrix, PackedMatrix, concatenate, run_each
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.decoders.trees._decoder import Effort
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.genome._windows import is_mostly_mapped
+from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
 from skancestry._solvers.panel._folds import turns
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all, is_purebred
-from skancestry._solvers.phasing._blocks import count_haplotypes, haplotype_blocks, is_dense
-from skancestry._solvers.phasing._donor_panel import deal
+from skancestry._solvers.phasing._blocks import (
+    HaplotypeCounts,
+    count_haplotypes,
+    haplotype_blocks,
+    is_dense,
+)
+from skancestry._solvers.phasing._donor_panel import DEALT_CM, DonorPanel
+from skancestry._solvers.phasing._unmarking import n_stored, phase_for_storage
 from skancestry._solvers.scorers._block_haplotypes import tune_smoothing
 from skancestry._solvers.scorers._block_windows import STRETCH_SNPS, WINDOW_CM, group_blocks
 from skancestry._solvers.scorers._frequency_loops import pair_scores
@@ -48,10 +54,12 @@ def fit_pedigree_model(
 
     The model's SNPs are numbered as the panel's are.
     """
-    blocks = haplotype_blocks(panel.genetic_map)
-    model = _count(panel, blocks, n_jobs)
+    # A block that spanned two dealt stretches would show which of them belong together.
+    blocks = haplotype_blocks(panel.genetic_map, stretches_of(panel.genetic_map))
     if is_dense(panel.genetic_map) and has_purebreds_of_all(panel.Y):
-        model = _with_references(model, panel, rng)
+        model = _with_references(panel, blocks, rng, n_jobs)
+    else:
+        model = _count(panel, blocks, n_jobs)
     if not (splits := hold_out(panel, rng)):
         return model, Validation.untested(UNTESTED_SD)
     split = splits[0]
@@ -68,26 +76,51 @@ def _count(panel: Panel, blocks: list[np.ndarray], n_jobs: int | None) -> Pedigr
     pure = is_purebred(Y) & has_purebreds_of_all(Y)
     purebreds = X if pure.all() else X.take(rows=pure)
     counts = count_haplotypes(purebreds, Y[pure].argmax(axis=1), Y.shape[1], blocks, n_jobs)
+    return _model_of(counts, panel)
+
+
+def _model_of(counts: HaplotypeCounts, panel: Panel) -> PedigreeModel:
     frequencies = panel.frequencies.take(counts.snps, axis=1)
     cm = panel.genetic_map.cm[counts.snps].astype(float)
-    return PedigreeModel(counts, frequencies, cm, resemblance=np.eye(Y.shape[1], dtype=np.float32))
+    return PedigreeModel(
+        counts, frequencies, cm, resemblance=np.eye(len(frequencies), dtype=np.float32)
+    )
 
 
-def _with_references(model: PedigreeModel, panel: Panel, rng: np.random.Generator) -> PedigreeModel:
-    snps, codes = model.haplotypes.snps, panel.families.codes
-    stretches, parts = stretches_of(panel.genetic_map, snps), []
-    for rows in panel.members:
-        X = panel.X.take(
-            rows=rows[np.argsort(turns(codes[rows]))[:_MAX_KEPT_REFERENCES]], columns=snps
-        )
-        if X.is_phased:
-            alleles = deal(X.haplotypes().reshape(-1, len(snps)), stretches, rng)
-            parts.append(PackedMatrix.from_haplotypes(alleles.reshape(-1, 2, len(snps))))
-        else:
-            parts.append(PackedMatrix.from_calls(deal(X.calls(), stretches, rng)))
-    populations = np.repeat(np.arange(len(parts)), [each.shape[0] for each in parts])
+def _with_references(
+    panel: Panel, blocks: list[np.ndarray], rng: np.random.Generator, n_jobs: int | None
+) -> PedigreeModel:
+    """As `_count`, and with the purebreds' dealt haplotypes at the mapped SNPs.
+
+    Blocks are counted after imputation too, since a missing call would leave a fractional count.
+    """
+    windows = Windows.along(panel.genetic_map, DEALT_CM)
+    mapped = Panel.along(windows, panel.X, panel.Y, panel.families, panel.genetic_map)
+    donors = phase_for_storage(mapped, np.arange(len(windows.snps)), rng, n_jobs)
+    snps, places = np.concatenate(blocks), np.full(panel.X.shape[1], -1)
+    places[windows.snps] = np.arange(len(windows.snps))
+
+    def at(haplotypes: DonorPanel, columns: np.ndarray) -> tuple[Matrix, np.ndarray]:
+        X = haplotypes.as_matrix().align(places[columns], np.zeros(len(columns), bool))
+        return X, np.repeat(np.arange(len(haplotypes.sizes)), haplotypes.sizes // 2)
+
+    def stored(k: int) -> np.ndarray:
+        order = np.argsort(turns(panel.families.codes[panel.members[k]]))
+        animals = order[: n_stored(len(order), _MAX_KEPT_REFERENCES)]
+        return donors.alleles(k)[(2 * animals[:, None] + [0, 1]).ravel()]
+
+    X, owners = at(donors, np.arange(len(snps)))
+    n = len(panel.members)
+    counts = count_haplotypes(
+        X if panel.X.is_phased else X.without_phase(), owners, n, blocks, n_jobs
+    )
+    dealt = DonorPanel.pack(map(stored, range(n))).dealt(windows.places, rng)
+    references, populations = at(dealt, snps)
     return replace(
-        model, references=cast(PackedMatrix, concatenate(parts)), populations=populations
+        _model_of(counts, panel),
+        references=cast(PackedMatrix, references),
+        populations=populations,
+        stretches=stretches_of(panel.genetic_map)[snps],
     )
 
 

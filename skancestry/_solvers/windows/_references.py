@@ -11,16 +11,24 @@ import numpy as np
 from skancestry._kernels import record
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.panel._folds import assign_folds, taken_in_turn
+from skancestry._solvers.phasing._unmarking import n_stored
 
-# A window's kernel matrix is the square of all haplotypes: 64 MB at this many animals.
-_MAX_ANIMALS, _ANIMALS_EACH = 2048, (8, 128)
-# Up to 6,000 labels in all, which measure the rate of right ones to within 1%.
-_N_FOLDS, _TESTED_WINDOWS, _MAX_TESTED = 4, 64, 96
-# A fold takes runs of neighbouring windows, to see how their errors go together.
+# The animals of all populations. A window's kernel matrix has an entry for each pair of their
+# haplotypes, and takes 64 MB at this many.
+_MAX_ANIMALS = 2048
+# The bounds on one population's part of them: enough to learn from, and no more than helps.
+_ANIMALS_EACH = (8, 128)
+# Each fold holds out a quarter of the families.
+_N_FOLDS = 4
+# The windows that the folds test in all. They are a sample, since every window costs a fit.
+_TESTED_WINDOWS = 64
+# The haplotypes that a fold tests. That gives 6,000 labels, which measure an error rate to 1%.
+_MAX_TESTED = 96
+# A fold takes runs of this many neighbouring windows, to see how their errors go together.
 _RUN = 4
 # Padding makes every window as costly as the widest, so those far above the mean are thinned.
 _MAX_WIDTH_RATIO = 1.5
-# The string kernel's limit.
+# The most SNPs that the string kernel can compare.
 _MAX_WIDTH = 255
 
 
@@ -94,7 +102,8 @@ def cut_panel(
     codes, haplotypes, families = panel.families.codes, [], []
     max_animals = np.clip(_MAX_ANIMALS // len(panel.members), *_ANIMALS_EACH)
     for k, rows in enumerate(panel.members):
-        taken = taken_in_turn(np.arange(len(rows)), codes[rows], max_animals, rng)
+        count = n_stored(len(rows), int(max_animals))
+        taken = taken_in_turn(np.arange(len(rows)), codes[rows], count, rng)
         haplotypes.append(panel.haplotypes(k)[(2 * taken[:, None] + [0, 1]).ravel()])
         families.append(codes[rows[taken]])
     references = WindowedHaplotypes.pack(haplotypes, window_columns(panel.windows.bounds, is_kept))
