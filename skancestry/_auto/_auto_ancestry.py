@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skancestry._auto._phased import fit_phased_model, phased_local, phased_windows
 from skancestry._auto._summary import describe
 from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._likelihood_input import is_too_shallow, usable_references
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._admixture import Admixture
 from skancestry._estimators.genetic._db_ancestry import DBAncestry
@@ -36,7 +37,8 @@ class AutoAncestry(LocalEstimator):
     frequencies, and uses a map and phase where the references have them. A map so sparse
     that `DBAncestry`'s blocks span its haplotypes gets the mean of the two, unless one
     is clearly worse on crosses bred from held-out families. A panel with very few SNPs,
-    or with neither a map nor references to hold out, gets `Admixture`.
+    or with neither a map nor references to hold out, gets `Admixture`. So do references
+    that are genotype likelihoods of shallow sequence.
 
     Where references and queries both come phased, `predict_local` and the tracts follow the
     haplotypes from SNP to SNP, and repair their switch errors.
@@ -82,7 +84,7 @@ class AutoAncestry(LocalEstimator):
 
     # The chosen models keep their own, and flag by them.
     _keeps_populations = False
-    _takes_likelihoods = True
+    _takes_likelihoods = _fits_likelihoods = True
 
     def __init__(
         self,
@@ -111,6 +113,10 @@ class AutoAncestry(LocalEstimator):
     def _diagnose(self, X: Matrix) -> Any:
         return self.estimators_[0]._diagnose(X)
 
+    def _fit_input(self, X: Any) -> Matrix:
+        matrix = super()._fit_input(X)
+        return usable_references(matrix, self, fits_likelihoods=is_too_shallow(matrix))
+
     def _fit(self, X: Matrix, Y: np.ndarray, families: Families) -> None:
         seed, members = model_seed(self.random_state), purebred_members(Y)
         self.n_purebreds_ = dict(zip(self._fitted_classes.tolist(), map(len, members)))
@@ -118,7 +124,7 @@ class AutoAncestry(LocalEstimator):
         can_hold_out = sum(len(rows) > 1 for rows in members) > 1
         is_mapped = is_mostly_mapped(self.map_)
         tried: list[Any] = [LinkageHMM(**options)]
-        if X.shape[1] < MIN_SNPS_TO_TUNE or not (can_hold_out or is_mapped):
+        if X.has_likelihoods or X.shape[1] < MIN_SNPS_TO_TUNE or not (can_hold_out or is_mapped):
             tried = [Admixture(random_state=seed, n_jobs=self.n_jobs)]
         elif is_mapped and can_hold_out and not is_dense(self.map_) and min(map(len, members)):
             tried.append(DBAncestry(**options))

@@ -42,7 +42,7 @@ def fit_phased_model(
     if not (splits := hold_out(panel, rng)):
         return None
     linkage, every_snp = chosen.model_, np.arange(panel.X.shape[1])
-    if linkage.donors is None:
+    if linkage.donors is None or linkage.copied_snps is None:
         whole = phase_for_storage(panel, every_snp, rng, chosen.n_jobs)
         donors = whole.dealt(panel.windows.places, rng)
     else:

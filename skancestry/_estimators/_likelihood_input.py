@@ -15,13 +15,18 @@ def refuse_likelihoods(X: Matrix, estimator: object) -> None:
         )
 
 
+def is_too_shallow(X: Matrix) -> bool:
+    """Whether X holds likelihoods of references whose likeliest genotypes would not do."""
+    return X.has_likelihoods and bool(X.is_shallow().mean() > _MAX_SHALLOW_REFERENCES)
+
+
 def usable_references(X: Matrix, estimator: object, fits_likelihoods: bool) -> Matrix:
     """X, or its calls where it holds likelihoods that leave little doubt of them."""
     if fits_likelihoods or not X.has_likelihoods:
         return X
-    if X.is_shallow().mean() > _MAX_SHALLOW_REFERENCES:
+    if is_too_shallow(X):
         raise ValueError(
             f"{type(estimator).__name__} cannot learn from references that are genotype "
-            f"likelihoods of shallow sequence. Admixture can. {_USE_CALLS}"
+            f"likelihoods of shallow sequence. Admixture can, and so can the default. {_USE_CALLS}"
         )
     return concatenate(list(X.map_rows(lambda block: PackedMatrix.from_calls(block.calls()))))

@@ -15,12 +15,12 @@ from skancestry._kernels._packed import PackedMatrix
 from skancestry._kernels._tiled import TiledMatrix
 
 # A step is a hundredth of a phred, or 0.2%, so that a VCF's PL is held exactly.
-_STEPS_PER_DECADE = 1000
+STEPS_PER_DECADE = 1000
 # A genotype 1e16 times less likely than the best is ruled out, whatever its frequency.
-_MAX_STEPS = 16 * _STEPS_PER_DECADE
+_MAX_STEPS = 16 * STEPS_PER_DECADE
 # Likelihoods within 5% are equal ones that were rounded, such as 0.33, 0.33 and 0.34.
 _EQUAL_STEPS = 20
-_BY_STEPS = (10.0 ** (-np.arange(_MAX_STEPS + 1) / _STEPS_PER_DECADE)).astype(np.float32)
+BY_STEPS = (10.0 ** (-np.arange(_MAX_STEPS + 1) / STEPS_PER_DECADE)).astype(np.float32)
 
 
 def read_log_chances(error: float) -> np.ndarray:
@@ -78,7 +78,7 @@ class LikelihoodMatrix(TiledMatrix):
 
     def likelihoods(self) -> np.ndarray:
         likelihoods = np.empty((*self.shape, 3), np.float32)
-        _expand(np.ascontiguousarray(self.planes), _BY_STEPS, likelihoods)
+        _expand(np.ascontiguousarray(self.planes), BY_STEPS, likelihoods)
         return likelihoods
 
     def take(self, rows: Any = None, columns: Any = None) -> LikelihoodMatrix:
@@ -109,7 +109,7 @@ class LikelihoodMatrix(TiledMatrix):
 
     def effective_calls(self) -> np.ndarray:
         total = np.empty(self.shape[0])
-        _sum_reliabilities(np.ascontiguousarray(self.planes), _BY_STEPS, total)
+        _sum_reliabilities(np.ascontiguousarray(self.planes), BY_STEPS, total)
         return total
 
     def column_moments(self) -> np.ndarray:
@@ -138,7 +138,7 @@ def _quantise(logs: np.ndarray, planes: np.ndarray) -> None:
             best = max(zero, one, two)
             planes[i, 0, j] = planes[i, 1, j] = 0
             # A NaN, and three infinities, fail this too.
-            if (3 * best - zero - one - two) * _STEPS_PER_DECADE > 2 * _EQUAL_STEPS:
+            if (3 * best - zero - one - two) * STEPS_PER_DECADE > 2 * _EQUAL_STEPS:
                 middle = _steps(best - one)
                 planes[i, 0, j] = middle - _steps(best - zero)
                 planes[i, 1, j] = middle - _steps(best - two)
@@ -146,7 +146,7 @@ def _quantise(logs: np.ndarray, planes: np.ndarray) -> None:
 
 @jit
 def _steps(decades: float) -> int:
-    return int(min(decades * _STEPS_PER_DECADE + 0.5, _MAX_STEPS))
+    return int(min(decades * STEPS_PER_DECADE + 0.5, _MAX_STEPS))
 
 
 @jit

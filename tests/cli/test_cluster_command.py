@@ -7,7 +7,8 @@ import pytest
 from matplotlib.image import imread
 from numpy.testing import assert_allclose
 
-from skancestry import Genotypes, plot
+from skancestry import Genotypes, plot, read_genotypes
+from skancestry.datasets import make_reads
 from skancestry.io._bed import write_bed
 
 
@@ -31,6 +32,30 @@ def test_a_sample_without_calls_keeps_its_line(run, study, folder):
     assert study[0].samples[2] in result.stderr
     assert np.flatnonzero(np.isnan(np.loadtxt("out.3.Q")[:, 0])).tolist() == [2]
     assert {path.name for path in folder.glob("out*")} == {"out.3.Q", "out.3.tsv", "out.png"}
+
+
+def test_a_called_vcf_with_one_shallow_sample_is_clustered(run, table, study, folder):
+    pytest.importorskip("cyvcf2")
+    reference = study[0]
+    reads = make_reads(reference, [6, *[40] * 59])
+    phreds = np.rint(-10 * np.log10(reads.likelihoods())).astype(int)
+    names = np.array(["0/0", "0/1", "1/1", "./."])[reads.matrix.calls()]
+    lines = [
+        "##fileformat=VCFv4.2",
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="">',
+        '##FORMAT=<ID=PL,Number=G,Type=Integer,Description="">',
+        *(f"##contig=<ID={name}>" for name in reference.variants["chromosome"].unique()),
+        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *reference.samples]),
+    ]
+    for j, snp in enumerate(reference.variants.itertuples()):
+        site = f"{snp.chromosome} {snp.position} {snp.id} {snp.other} {snp.counted} . . . GT:PL"
+        cells = ["{}:{},{},{}".format(name, *pl) for name, pl in zip(names[:, j], phreds[:, j])]
+        lines.append("\t".join([*site.split(), *cells]))
+    (folder / "herd.vcf").write_text("\n".join(lines) + "\n")
+    assert read_genotypes("herd.vcf").has_likelihoods
+    run("cluster herd.vcf -k 4 -o out")
+    main = table("out.4.tsv").idxmax(axis=1).groupby(reference.labels)
+    assert list(main.nunique()) == [1] * 4 and main.first().is_unique
 
 
 @pytest.mark.parametrize("counts", ["0", "5-2", "two", "2,", "2-99999999999"])

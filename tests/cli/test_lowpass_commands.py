@@ -23,7 +23,8 @@ def test_a_beagle_file_is_predicted_and_fitted(run, refused, table, folder, stud
 
     (folder / "labels.pop").write_text("\n".join(reference.labels))
     fit = "fit reference.beagle.gz --labels labels.pop -o reads.model"
-    assert "Admixture can" in run(fit, status=1).stderr
+    assert "Admixture can" in run(f"{fit} --method ridge", status=1).stderr
+    assert "Chose Admixture" in run(fit).output
     run(f"{fit} --joint joint.tsv --query query.bed")
     assert (
         np.abs(table("joint.tsv")[model.classes_] - np.asarray(crosses.shares)).mean(axis=None)

@@ -7,11 +7,12 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 
-from skancestry import Admixture, load_model, save_model
+from skancestry import Admixture, Genotypes, load_model, save_model
 from skancestry._kernels import _memory, as_matrix
 from skancestry._solvers.clustering import _search
 from skancestry._solvers.clustering._alignment import aligned
 from skancestry._solvers.clustering._calls import Calls
+from skancestry._solvers.clustering._held_out import close_families
 from skancestry.datasets import make_panel, make_reads
 
 
@@ -30,6 +31,14 @@ def log_likelihood(X, h):
     return np.nansum(X * np.log(h) + (2 - X) * np.log1p(-h))
 
 
+def em_step(Q, F, counted, other):
+    """From the numbers of each allele at each site."""
+    up, down = counted / (Q @ F), other / (1 - Q @ F)
+    ones, zeros = F * (Q.T @ up), (1 - F) * (Q.T @ down)
+    Q = Q * (up @ F.T + down @ (1 - F).T)
+    return Q / Q.sum(axis=1, keepdims=True), np.clip(ones / (ones + zeros), 1e-5, 1 - 1e-5)
+
+
 def test_the_fit_is_as_likely_as_plain_em_from_the_truth(mixed):
     X, Q = mixed
     model = Admixture(3).fit(X)
@@ -39,10 +48,7 @@ def test_the_fit_is_as_likely_as_plain_em_from_the_truth(mixed):
 
     counted, other, F = np.fmax(X, 0), np.fmax(2 - X, 0), np.full((3, 500), 0.5)
     for _ in range(1500):
-        up, down = counted / (Q @ F), other / (1 - Q @ F)
-        ones, zeros = F * (Q.T @ up), (1 - F) * (Q.T @ down)
-        Q = Q * (up @ F.T + down @ (1 - F).T)
-        Q, F = Q / Q.sum(axis=1, keepdims=True), np.clip(ones / (ones + zeros), 1e-5, 1 - 1e-5)
+        Q, F = em_step(Q, F, counted, other)
     assert -0.05 < found - log_likelihood(X, Q @ F) < 1
 
 
@@ -146,6 +152,51 @@ def test_bad_counts_are_refused(count, message):
         Admixture(count).fit(make_panel(2, 5, 100))
 
 
-def test_genotype_likelihoods_are_refused():
-    with pytest.raises(ValueError, match="takes called genotypes"):
-        Admixture(2).fit(make_reads(make_panel(2, 5, 100), 2.0))
+def site_likelihoods(reads, h):
+    """The chance of each site's reads together with each genotype, (n, p, 3)."""
+    return reads.likelihoods() * np.stack([(1 - h) ** 2, 2 * h * (1 - h), h**2], axis=2)
+
+
+def test_the_fit_to_reads_is_as_likely_as_ngsadmix_em_from_the_truth(mixed):
+    X, truth = mixed
+    reads = make_reads(Genotypes(X[:, 50:300]), 2.0)
+    model = Admixture(3).fit(reads)
+    found = np.log(site_likelihoods(reads, model.transduction_ @ model.frequencies_).sum(2)).sum()
+    assert model.log_likelihood_ == pytest.approx(found, abs=0.01)
+    assert np.abs(aligned([truth, model.transduction_])[1] - truth).mean() < 0.08
+    assert_allclose(model.predict(reads), model.transduction_, atol=2e-3)
+
+    Q, F = truth, np.full((3, 250), 0.5)
+    for _ in range(1000):
+        joint = site_likelihoods(reads, Q @ F)
+        dosages = joint @ [0, 1, 2] / joint.sum(axis=2)
+        Q, F = em_step(Q, F, dosages, 2 - dosages)
+    assert -0.05 < found - np.log(site_likelihoods(reads, Q @ F).sum(axis=2)).sum() < 1
+
+
+def test_likelihoods_that_are_certain_give_the_calls_fit(mixed):
+    X = mixed[0][:, 50:]
+    certain = Genotypes.from_likelihoods(
+        np.where(np.isnan(X[..., None]), 1, X[..., None] == [0, 1, 2])
+    )
+    by_calls, by_likelihoods = Admixture(3).fit(X), Admixture(3).fit(certain)
+    assert_allclose(by_likelihoods.transduction_, by_calls.transduction_, atol=2e-3)
+    # The likelihood of calls leaves out the two orders of a heterozygote's alleles.
+    expected = by_calls.log_likelihood_ + np.log(2) * (X == 1).sum()
+    assert by_likelihoods.log_likelihood_ == pytest.approx(expected, abs=0.05)
+
+
+def test_shallow_reads_show_the_families_and_the_true_number():
+    panel = make_panel(3, 24, 3000, family_size=8, full_sibs=True)
+    reads = make_reads(panel, np.resize([1.5, 2, 6], len(panel)))
+    assert_array_equal(close_families(reads.matrix, np.full(72, -1)), np.arange(72) // 8)
+    assert Admixture().fit(reads).n_components_ == 3
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_tiny_panels_of_any_likelihoods_converge(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(2, 9), rng.integers(10, 40), 3
+    reads = Genotypes.from_likelihoods(rng.random(shape) ** rng.choice([1, 5, 50]))
+    model = Admixture(int(rng.integers(1, len(reads) + 1))).fit(reads)
+    assert model.log_likelihood_ >= Admixture(1).fit(reads).log_likelihood_ - 0.01

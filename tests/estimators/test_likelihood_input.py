@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize, minimize_scalar
 
 import skancestry
-from skancestry import Admixture, DBAncestry, Genotypes, Ridge
+from skancestry import Admixture, AutoAncestry, DBAncestry, Genotypes, Ridge
 from skancestry._kernels import LikelihoodMatrix, concatenate
 from skancestry._solvers.panel._frequencies import allele_frequencies
 from skancestry.datasets import make_reads
@@ -101,6 +101,16 @@ def test_admixture_learns_from_shallow_references_and_jointly(study, admixture):
     model.fit(everyone, [*reference.labels, *[None] * len(queries)])
     joint = model.transduction_[len(reference) :]
     assert misassigned_share(crosses.shares, joint) < 1.5 * from_calls
+
+
+def test_the_default_learns_from_shallow_references_by_a_model_that_can(study):
+    reference, crosses = study
+    shallow = make_reads(reference, 2)
+    model, own = (each().fit(shallow, reference.labels) for each in (AutoAncestry, Admixture))
+    assert model.summary().startswith("Chose Admixture.")
+    assert_allclose(model.predict(crosses.genotypes), own.predict(crosses.genotypes), atol=1e-5)
+    deep = make_reads(reference, [1, *[30] * 59])
+    assert not AutoAncestry()._fit_input(deep).has_likelihoods
 
 
 def test_an_estimator_that_cannot_use_likelihoods_names_one_that_can(study):

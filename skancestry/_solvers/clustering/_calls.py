@@ -7,7 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from skancestry._kernels import Matrix, run_chunks
+from skancestry._kernels import LikelihoodMatrix, Matrix, run_chunks
+from skancestry._kernels._likelihoods import BY_STEPS
+from skancestry._solvers.clustering._likelihood_loops import (
+    NO_READS,
+    site_codes,
+    sum_site_log_likelihoods,
+)
 from skancestry._solvers.clustering._loops import (
     BLOCK,
     NO_CALL,
@@ -19,23 +25,28 @@ from skancestry._solvers.clustering._loops import (
     sum_log_likelihoods,
 )
 
-# A thread's task. It does not follow the number of threads, so that no sum does.
+# The calls in a thread's task. It is fixed, so that no sum depends on the number of threads.
 _CALLS_PER_TASK = 1 << 19
+# The likelihood is summed over this many calls at a time, which fit in the processor's cache.
 _CALLS_IN_CACHE = 1 << 15
 
 
 class Calls:
-    """``codes`` is (samples, SNPs): dosages in hundredths, and `NO_CALL` for a missing one.
+    """``codes`` is (samples, SNPs): bytes of dosages, or the `site_codes` of likelihoods.
 
     Shares Q are (samples, K) and frequencies F are (SNPs, K), both in single precision.
     """
 
     def __init__(self, codes: np.ndarray, n_jobs: int | None = None) -> None:
         self.codes, self.n_jobs = codes, n_jobs
-        self.n_alleles = 2 * int(np.count_nonzero(codes != NO_CALL))
+        self.has_likelihoods = codes.dtype != np.uint8
+        self.missing = codes.dtype.type(NO_READS if self.has_likelihoods else NO_CALL)
+        self.n_alleles = 2 * int(np.count_nonzero(codes != self.missing))
 
     @classmethod
     def of(cls, X: Matrix, n_jobs: int | None = None) -> Calls:
+        if X.has_likelihoods:
+            return cls(site_codes(LikelihoodMatrix.of(X).planes), n_jobs)
         codes = np.empty(X.shape, np.uint8)
         for rows, block in X.row_blocks():
             codes[rows] = np.fmin(np.rint(block.to_array(np.float32) * PER_ALLELE), NO_CALL)
@@ -43,7 +54,7 @@ class Calls:
 
     def without(self, hidden: np.ndarray) -> Calls:
         """The same with no call where the mask is set."""
-        return Calls(np.where(hidden, np.uint8(NO_CALL), self.codes), self.n_jobs)
+        return Calls(np.where(hidden, self.missing, self.codes), self.n_jobs)
 
     def step_frequencies(self, Q: np.ndarray, F: np.ndarray) -> tuple[np.ndarray, float]:
         """F after a Newton step at each SNP, and the gain that the step expects."""
@@ -56,23 +67,26 @@ class Calls:
         return self._step(self._by_sample, Q, F, centred, solve_on_simplex)
 
     def log_likelihoods(self, Q: np.ndarray, F: np.ndarray) -> np.ndarray:
-        """Each SNP's sum of ``x log h + (2 - x) log(1 - h)``, in double precision."""
+        """Each SNP's, in double precision. A call x adds ``x log h + (2 - x) log(1 - h)``."""
         shares, frequencies = Q / Q.sum(axis=1, keepdims=True, dtype=float), F.T.astype(float)
 
         def total(start: int, stop: int) -> np.ndarray:
             codes = np.ascontiguousarray(self.codes[:, start:stop])
-            return sum_log_likelihoods(codes, shares @ frequencies[:, start:stop])
+            h = shares @ frequencies[:, start:stop]
+            if self.has_likelihoods:
+                return sum_site_log_likelihoods(codes, h, BY_STEPS)
+            return sum_log_likelihoods(codes, h)
 
         size = max(_CALLS_IN_CACHE // len(Q), 8)
         return np.concatenate(run_chunks(total, len(F), self.n_jobs, size=size))
 
     @cached_property
     def _by_snp(self) -> np.ndarray:
-        return _squares(self.codes)
+        return _squares(self.codes, self.missing)
 
     @cached_property
     def _by_sample(self) -> np.ndarray:
-        return _squares(self.codes.T)
+        return _squares(self.codes.T, self.missing)
 
     def _step(
         self,
@@ -117,8 +131,8 @@ def _strips(table: np.ndarray) -> np.ndarray:
     return _padded(table, STRIP, 1).reshape(-1, STRIP, table.shape[1]).transpose(0, 2, 1).copy()
 
 
-def _squares(codes: np.ndarray) -> np.ndarray:
-    """(strips of columns, strips of rows, `STRIP`²)."""
-    padded = _padded(codes, STRIP, STRIP, NO_CALL)
+def _squares(codes: np.ndarray, missing: int) -> np.ndarray:
+    """The codes in squares: shape (strips of columns, strips of rows, `STRIP`²)."""
+    padded = _padded(codes, STRIP, STRIP, missing)
     squares = padded.reshape(len(padded) // STRIP, STRIP, -1, STRIP).transpose(2, 0, 1, 3)
     return np.ascontiguousarray(squares).reshape(*squares.shape[:2], STRIP * STRIP)

@@ -8,18 +8,24 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from skancestry._kernels import MISSING, Centered, Matrix, PackedMatrix
+from skancestry._kernels import MISSING, Centered, LikelihoodMatrix, Matrix, PackedMatrix
 from skancestry._solvers.clustering._calls import Calls
 from skancestry._solvers.clustering._maximise import ROUGH_GAIN, Maximum, best_of
 from skancestry._solvers.clustering._starts import starting_points, starts
 from skancestry._solvers.panel._families import informative_columns
 
-# One in five of so many stretches of the genome is hidden. Each is longer than most linkage,
-# and this part at either end, which is linked to calls that were seen, is not scored.
-_STRETCHES, _FOLDS, _MARGIN = 40, 5, 0.2
+# The genome is cut into this many stretches, so that each is longer than most linkage.
+_STRETCHES = 40
+# One stretch in this many is hidden.
+_FOLDS = 5
+# This part at either end of a hidden stretch is not scored, since it is linked to seen calls.
+_MARGIN = 0.2
+# The weights, in alleles, that are tried for shrinking the frequencies towards the overall ones.
 _PRIOR_ALLELES = (1, 4, 16, 64, 256, 1024)
 # KING's lower bound for relatives of the second degree, such as half sibs.
 _MIN_RELATIONSHIP = 0.177
+# Newton's steps for a heterozygosity. Its log-likelihood is concave and nearly quadratic.
+_N_STEPS = 6
 
 
 def held_out_errors(
@@ -69,15 +75,38 @@ def close_families(X: Matrix, given: np.ndarray) -> np.ndarray:
     their own heterozygosity predicts, as in KING. Members of one breed do not.
     """
     X = informative_columns(X)
-    gram, heterozygotes = Centered(X).gram(), (X.calls() == 1).sum(axis=1)
+    gram, n_calls = Centered(X).gram(), np.maximum(X.call_counts(), 1)
+    called = heterozygotes = (X.calls() == 1).sum(axis=1) / n_calls
+    if X.has_likelihoods:
+        heterozygotes = np.concatenate(list(X.map_rows(_heterozygosity)))
+    # A heterozygote that its reads show as a homozygote adds 1 to its sample's sum of squares.
+    squares = gram.diagonal() / n_calls - (heterozygotes - called)
     first, second = np.triu_indices(len(gram), 1)
-    distances = np.maximum(gram[first, first] + gram[second, second] - 2 * gram[first, second], 0)
+    products = gram[first, second] * X.shape[1] / n_calls[first] / n_calls[second]
+    distances = np.maximum(squares[first] + squares[second] - 2 * products, 0)
     distances /= np.maximum(heterozygotes[first] + heterozygotes[second], 1e-9)
     # Capped, so that one inbred member does not part two halves of a family.
     found = fcluster(
         linkage(np.minimum(distances, 1), "average"), 1 - _MIN_RELATIONSHIP, "distance"
     )
     return pd.factorize(np.where(given < 0, -found, given))[0]
+
+
+def _heterozygosity(X: Matrix) -> np.ndarray:
+    """The likeliest share of heterozygotes among each sample's sites with reads.
+
+    It assumes nothing of the sample's population. Its mean dosage divides the homozygotes.
+    """
+    zero, one, two = np.moveaxis(LikelihoodMatrix.of(X).likelihoods(), 2, 0)
+    counted = np.ma.masked_less(X.calls(), 0).mean(axis=1, keepdims=True).filled(1) / 2
+    counted = counted.clip(0.01, 0.99).astype(np.float32)
+    most = 2 * np.minimum(counted, 1 - counted)
+    without, gain, share = zero + counted * (two - zero), one - (zero + two) / 2, most / 2
+    for _ in range(_N_STEPS):
+        slopes = gain / (without + share * gain)
+        step = slopes.sum(axis=1) / np.maximum(np.vecdot(slopes, slopes), 1e-9)
+        share = np.clip(share + step[:, None], share / 4, (share + most) / 2)
+    return share[:, 0]
 
 
 def _least_errors(test: Calls, found: Maximum, alleles: np.ndarray) -> np.ndarray:

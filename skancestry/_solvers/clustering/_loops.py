@@ -10,6 +10,7 @@ from numba.core.codegen import get_host_cpu_features
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, load, splat, store
 from skancestry._solvers._simplex import minimize_quadratic
+from skancestry._solvers.clustering._likelihood_loops import FACTORS, differentiate_sites
 
 # A square of calls of this side keeps its slopes and curvatures in the first-level cache.
 STRIP = 64
@@ -19,17 +20,18 @@ _VECTORS = STRIP // LANES
 # Two vectors for each of those rows fit only the registers of AVX-512.
 _ABREAST = 2 if "+avx512f" in get_host_cpu_features() else 1
 _RIGHT = _ABREAST - 1
-PER_ALLELE, NO_CALL = 100, 255
-# ADMIXTURE's bound.
+# A call is held as a byte, in hundredths of an allele, so that fractional dosages fit too.
+PER_ALLELE = 100
+NO_CALL = 255
+# No frequency comes nearer than this to 0 or 1, as in ADMIXTURE.
 LEAST_FREQUENCY = np.float32(1e-5)
 # The likelihood may fall to nothing at a bound, which its quadratic model cannot see. So a step
 # leaves at least this part of the way there.
 LEAST_LEFT = np.float32(0.25)
 _ZERO, _HALF, _ONE, _TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 _UNIT = np.float32(1 / PER_ALLELE)
+# The sweeps of coordinate ascent on a SNP's quadratic model. The next round corrects what is left.
 _SWEEPS = 8
-# The product of so many calls' likelihoods does not underflow, even at frequencies of 1e-9.
-_FACTORS = 16
 
 
 @jit
@@ -57,6 +59,18 @@ def _add_product(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
 
 
 @jit(fastmath=True)
+def _differentiate_calls(calls: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> None:
+    """Replace each frequency in `slopes` by the log-likelihood's slope, and give its curvature."""
+    for j in range(STRIP * STRIP):
+        at = slopes[j]
+        inverse = _ONE / (at * (_ONE - at)) if calls[j] != NO_CALL else _ZERO
+        slope = (np.float32(calls[j]) * _UNIT - _TWO * at) * inverse
+        slopes[j] = slope
+        # Near a bound the common homozygote's curvature is too slight to limit a step.
+        weights[j] = max(_TWO + slope * (_ONE - _TWO * at), _HALF) * inverse
+
+
+@jit(fastmath=True)
 def differentiate(
     codes: np.ndarray,
     own: np.ndarray,
@@ -68,7 +82,8 @@ def differentiate(
 ) -> None:
     """Add up the log-likelihood's gradients and negative Hessians in ``own``, (strips, K, `STRIP`).
 
-    ``codes`` is (own strips, other strips, `STRIP`²), and ``others`` (strips, `STRIP`, K).
+    ``codes`` is (own strips, other strips, `STRIP`²): bytes of calls, or words of likelihoods.
+    ``others`` is (strips, `STRIP`, K).
     ``linear`` and ``quadratic`` are the others' values and their products, by strip and transposed.
     """
     h, curvature = np.empty((STRIP, STRIP), np.float32), np.empty((STRIP, STRIP), np.float32)
@@ -78,14 +93,10 @@ def differentiate(
             for j in range(STRIP * STRIP):
                 slopes[j] = 0
             _add_product(others[other], own[strip], h)
-            calls = codes[strip, other]
-            for j in range(STRIP * STRIP):
-                at = slopes[j]
-                inverse = _ONE / (at * (_ONE - at)) if calls[j] != NO_CALL else _ZERO
-                slope = (np.float32(calls[j]) * _UNIT - _TWO * at) * inverse
-                slopes[j] = slope
-                # Near a bound the common homozygote's curvature is too slight to limit a step.
-                weights[j] = max(_TWO + slope * (_ONE - _TWO * at), _HALF) * inverse
+            if codes.itemsize == 1:
+                _differentiate_calls(codes[strip, other], slopes, weights)
+            else:
+                differentiate_sites(codes[strip, other], slopes, weights)
             _add_product(linear[other], h, gradients[strip])
             _add_product(quadratic[other], curvature, hessians[strip])
 
@@ -156,7 +167,7 @@ def sum_log_likelihoods(codes: np.ndarray, h: np.ndarray) -> np.ndarray:
             if codes[i, j] != NO_CALL and codes[i, j] % PER_ALLELE:
                 x = codes[i, j] / PER_ALLELE
                 totals[j] += x * np.log(h[i, j]) + (2 - x) * np.log(1 - h[i, j])
-        if (n - 1 - i) % _FACTORS == 0:
+        if (n - 1 - i) % FACTORS == 0:
             for j in range(width):
                 totals[j], products[j] = totals[j] + np.log(products[j]), 1
     return totals

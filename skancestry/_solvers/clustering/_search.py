@@ -31,6 +31,8 @@ _MOST_SAMPLES = 5000
 _REMAINING_ROUNDS = 200
 # The calls in two layouts and as read, and while K is chosen the hidden ones and their mask.
 _BYTES_PER_CALL = 7
+# The same for genotype likelihoods, which take four bytes in each copy.
+_BYTES_PER_LIKELIHOOD = 30
 
 
 class ClusterSearch:
@@ -46,18 +48,14 @@ class ClusterSearch:
         seed: int,
         n_jobs: int | None,
     ) -> None:
-        if X.has_likelihoods:
-            raise ValueError(
-                "Finding populations takes called genotypes, and X holds genotype likelihoods. "
-                "Label some samples, or call the genotypes first."
-            )
         require_dosages(X, "Finding populations")
         n, p = X.shape
         most = max(candidates or [min(MOST_SOUGHT, n)])
         if most > n:
             raise ValueError(f"{n} samples cannot show {most} populations.")
+        per_site = _BYTES_PER_LIKELIHOOD if X.has_likelihoods else _BYTES_PER_CALL
         require_memory(
-            _BYTES_PER_CALL * n * p + 4 * most * (most + 10) * (n + p),
+            per_site * n * p + 4 * most * (most + 10) * (n + p),
             f"Clustering {n:,} samples by {p:,} SNPs into {most} populations",
             "Use fewer SNPs: linked ones add little.",
         )

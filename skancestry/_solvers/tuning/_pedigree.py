@@ -107,7 +107,7 @@ def _with_references(
     def stored(k: int) -> np.ndarray:
         order = np.argsort(turns(panel.families.codes[panel.members[k]]))
         animals = order[: n_stored(len(order), _MAX_KEPT_REFERENCES)]
-        return donors.alleles(k)[(2 * animals[:, None] + [0, 1]).ravel()]
+        return donors.alleles(k)[np.c_[2 * animals, 2 * animals + 1].ravel()]
 
     X, owners = at(donors, np.arange(len(snps)))
     n = len(panel.members)
