@@ -56,9 +56,9 @@ def selectors():
 
 
 def cross_fit():
-    """The stated error on the 300 SNPs of highest Fst, without cross-fitting and with it."""
+    """The stated error on the 300 SNPs of highest Fst, without the selector's note and with it."""
     rows = {}
-    for task in map(load_task, ["dog_exome", "pig", "human"]):
+    for task in map(load_task, ["dog_exome", "pig"]):
         X, y = task.reference, task.reference.labels
         for cls in (Admixture, Ridge):
             model = make_pipeline(FstSelector(n_snps=300), cls())

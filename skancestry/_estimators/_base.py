@@ -23,13 +23,13 @@ from skancestry._estimators._assessment import (
 from skancestry._estimators._empty_columns import check_empty_columns
 from skancestry._estimators._inputs import GenotypeConsumer, describe_rows
 from skancestry._estimators._likelihood_input import refuse_likelihoods, usable_references
-from skancestry._estimators._reselection import (
+from skancestry._estimators._sample_order import in_order_of
+from skancestry._estimators._selected_panel import (
     SelectionFold,
     groups_before_selection,
-    reselection_of,
+    is_flattering,
     selection_folds,
 )
-from skancestry._estimators._sample_order import in_order_of
 from skancestry._estimators._verdicts import RISK, TOLERANCE, Declarations, Questions
 from skancestry._estimators._weights import check_sample_weight
 from skancestry._kernels import LazyMatrix, Matrix
@@ -86,7 +86,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         """
         matrix = self._start_fit(X)
         Y, labelled = self._fit_labels(X, matrix, y)
-        groups = groups_before_selection(X, Y, labelled, in_order_of(X, groups, "groups"))
+        groups = groups_before_selection(X, in_order_of(X, groups, "groups"))
         self._fit_panel(matrix, Y, labelled, groups)
         self._cross_fit(X, Y, labelled, groups)
         self.min_calls_ = min_calls(matrix.shape[1])
@@ -282,12 +282,11 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         return X, Y, panel.families
 
     def _cross_fit(self, X: Any, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
-        """Where the labels chose X's SNPs, test the model on references that had no part in it."""
-        reselection = reselection_of(X)
-        if reselection is None or not reselection.uses_labels or isinstance(groups, Families):
+        """Where the labels chose X's SNPs, test the model on references without that advantage."""
+        if not is_flattering(X) or isinstance(groups, Families):
             return
         rows = np.setdiff1d(np.flatnonzero(labelled), self.ignored_references_)
-        self._allow_for_selection(selection_folds(self, reselection, Y[rows], rows, groups[rows]))
+        self._allow_for_selection(selection_folds(self, X[rows], Y[rows], groups[rows]))
 
     def _allow_for_selection(self, folds: Iterator[SelectionFold]) -> None:
         """Amend the correction, the intervals and the stated error. Each fold costs a fit."""

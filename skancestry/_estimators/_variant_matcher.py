@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skancestry._estimators._inputs import GenotypeConsumer
-from skancestry._estimators._reselection import Reselection, reselection_of, with_reselection
 from skancestry._estimators._sample_order import in_order_of
 from skancestry._estimators._sklearn import check_feature_names_in
 from skancestry._genotypes import Genotypes
-from skancestry._kernels import Matrix
+from skancestry._genotypes._selection import Selection
+from skancestry._kernels import LazyMatrix, Matrix
 
 
 class _ArrayTransformer(TransformerMixin, GenotypeConsumer):
@@ -23,8 +23,11 @@ class _ArrayTransformer(TransformerMixin, GenotypeConsumer):
         return self._transform_matrix(self._query_input(X)).to_array()
 
     def _transform_matrix(self, matrix: Matrix) -> Matrix:
-        columns = self._kept_columns()
-        return matrix if columns is None else matrix.take(columns=columns)
+        if (columns := self._kept_columns()) is None:
+            return matrix
+        kept = matrix.take(columns=columns)
+        # A lazy matrix holds on to its whole source, so it stays lazy only where it is large.
+        return kept.load() if isinstance(kept, LazyMatrix) and kept.is_worth_loading else kept
 
     def _kept_columns(self) -> np.ndarray | None:
         """A mask or indices of the fitted SNPs, or None for all."""
@@ -50,12 +53,15 @@ class _GenotypesStay:
         return Genotypes(matrix, samples=X.samples, variants=variants, labels=X.labels)
 
     def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
-        """Fit to X, and transform it."""
-        selected, earlier = self.fit(X, y).transform(X), reselection_of(X)
-        if earlier is None and self._kept_columns() is None:
-            return selected
-        reselection = Reselection(clone(self), X, in_order_of(X, y, "y"), earlier)
-        return with_reselection(selected, reselection)
+        """Fit to X, and transform it. A `Genotypes` keeps or gains its ``selection``."""
+        selected = self.fit(X, y).transform(X)
+        if isinstance(X, Genotypes):
+            selected.selection = self._selection(X, in_order_of(X, y, "y"))
+        return selected
+
+    def _selection(self, X: Genotypes, y: Any) -> Selection | None:
+        """What the next step should know of the references X, to which this one is fitted."""
+        return X.selection
 
 
 class MatchingTransformer(_GenotypesStay, _ArrayTransformer):

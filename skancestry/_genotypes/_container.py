@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry._genotypes._arrays import check_matrix, require_dosages
+from skancestry._genotypes._selection import Selection
 from skancestry._kernels import LikelihoodMatrix, Matrix, PackedMatrix
 
 VARIANT_COLUMNS = ("chromosome", "id", "position", "cm", "counted", "other")
@@ -32,6 +33,8 @@ class Genotypes:
         ``cm``, ``counted`` and ``other`` (the alleles). Without it, SNPs match by order.
     labels : sequence or DataFrame, optional
         Each sample's population (``None`` where unknown), or a table of its shares.
+    selection : Selection, optional
+        What a selector found out about these references: see :doc:`/selection`.
 
     Examples
     --------
@@ -41,6 +44,7 @@ class Genotypes:
     """
 
     ndim = 2
+    selection: Selection | None = None
 
     def __init__(
         self,
@@ -49,7 +53,9 @@ class Genotypes:
         samples: Any = None,
         variants: pd.DataFrame | None = None,
         labels: Any = None,
+        selection: Selection | None = None,
     ) -> None:
+        self.selection = selection
         self.matrix: Matrix = check_matrix(calls)
         if not isinstance(calls, Matrix):
             require_dosages(self.matrix, "Genotypes")
@@ -138,7 +144,12 @@ class Genotypes:
         if columns is not None and variants is not None:
             variants = variants.iloc[columns]
         matrix = self.matrix.take(rows, columns)
-        return Genotypes(matrix, samples=samples, variants=variants, labels=labels)
+        selection = self.selection
+        if rows is not None and selection is not None:
+            selection = selection.take(rows)
+        return Genotypes(
+            matrix, samples=samples, variants=variants, labels=labels, selection=selection
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

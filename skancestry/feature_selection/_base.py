@@ -12,8 +12,10 @@ from skancestry._estimators._variant_matcher import MatchingTransformer
 from skancestry._genotypes import GeneticMap, Genotypes
 from skancestry._genotypes._match_report import MatchReport
 from skancestry._genotypes._matching import match_variants
+from skancestry._genotypes._selection import Selection
 from skancestry._kernels import Matrix
 from skancestry._solvers._targets import targets_of
+from skancestry._solvers.panel._families import Families, find_families
 
 
 class SNPSelector(MatchingTransformer):
@@ -64,6 +66,25 @@ class SNPSelector(MatchingTransformer):
 
     def _select(self, X: Matrix, y: Any) -> np.ndarray:
         raise NotImplementedError
+
+    def _selection(self, X: Genotypes, y: Any) -> Selection | None:
+        if y is None:
+            return X.selection
+        try:
+            labelled = targets_of(y, len(X)).labelled
+        except ValueError:  # y is no ancestry, but the target of another library's estimator.
+            return X.selection
+        references, Y = labelled_rows(X.matrix, y)
+        earlier = X.selection or Selection(np.full(len(X), -1))
+        known = earlier.families[labelled]
+        families = find_families(references, Y, np.where(known < 0, np.nan, known))
+        codes = np.full(len(X), -1, np.int32)
+        codes[labelled] = families.codes
+        return Selection(codes, earlier.replication * self._replication(references, Y, families))
+
+    def _replication(self, X: Matrix, Y: np.ndarray, families: Families) -> float:
+        """`Selection.replication`, for a selector that favours the differences between labels."""
+        return 1.0
 
     def _kept_columns(self) -> np.ndarray:
         check_is_fitted(self)

@@ -8,9 +8,12 @@ from sklearn.utils import Tags
 from skancestry._estimators._constraints import COUNT, FRACTION
 from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix
+from skancestry._solvers.panel._families import Families
 from skancestry.feature_selection._base import SNPSelector, labelled_rows
 from skancestry.feature_selection._differentiation import Differentiation, balanced_choice
+from skancestry.feature_selection._replication import replication
 
+# The size of a usual low-density chip.
 _DEFAULT_SNPS = 1000
 
 
@@ -39,9 +42,9 @@ class FstSelector(SNPSelector):
 
     Notes
     -----
-    The kept SNPs look better in the samples that chose them than in new ones. An estimator that
-    is fitted on the result of ``fit_transform``, as in a ``Pipeline``, allows for that: it has the
-    SNPs chosen again without some families, and tests itself on those.
+    The kept SNPs look better in the samples that chose them than in new ones. On a `Genotypes`,
+    ``fit_transform`` measures by how much, and notes it in the result's ``selection``. The next
+    step of a ``Pipeline`` allows for that. An array or a frame has no place for the note.
 
     Examples
     --------
@@ -81,16 +84,26 @@ class FstSelector(SNPSelector):
             raise ValueError("y names one population only (one class), and Fst needs two.")
         differentiation = Differentiation(X, Y)
         self.fst_ = differentiation.overall()
-        eligible = self.fst_ >= (-np.inf if self.threshold is None else self.threshold)
-        if not eligible.any():
+        if not (chosen := self._best(differentiation, self.fst_)).any():
             raise ValueError(
                 f"No SNP reaches an Fst of {self.threshold}: the highest is "
                 f"{self.fst_.max():.3g}. Lower the threshold."
             )
-        n_snps = self.n_snps or (_DEFAULT_SNPS if self.threshold is None else X.shape[1])
+        return chosen
+
+    def _best(self, differentiation: Differentiation, fst: np.ndarray) -> np.ndarray:
+        eligible = fst >= (-np.inf if self.threshold is None else self.threshold)
+        n_snps = self.n_snps or (_DEFAULT_SNPS if self.threshold is None else len(fst))
         if n_snps >= eligible.sum():
             return eligible
         if self.balanced:
             return balanced_choice(differentiation, eligible, n_snps)
-        eligible[np.argsort(-self.fst_, kind="stable")[n_snps:]] = False
+        eligible[np.argsort(-fst, kind="stable")[n_snps:]] = False
         return eligible
+
+    def _replication(self, X: Matrix, Y: np.ndarray, families: Families) -> float:
+        def choose(references: Matrix, shares: np.ndarray) -> np.ndarray:
+            differentiation = Differentiation(references, shares)
+            return self._best(differentiation, differentiation.overall())
+
+        return 1.0 if self.support_.all() else replication(choose, self.support_, X, Y, families)

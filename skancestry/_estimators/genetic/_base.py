@@ -9,7 +9,7 @@ import numpy as np
 
 from skancestry._estimators._base import AncestryEstimator
 from skancestry._estimators._constraints import RANDOM_STATE
-from skancestry._estimators._reselection import SelectionFold
+from skancestry._estimators._selected_panel import SelectionFold
 from skancestry._genotypes import GeneticMap, Genotypes
 from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix

@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import AncestryEstimator, min_calls
-from skancestry._estimators._reselection import SelectionFold, groups_before_selection
 from skancestry._estimators._sample_order import in_order_of
+from skancestry._estimators._selected_panel import SelectionFold, groups_before_selection
 from skancestry._estimators._sklearn import StrOptions
 from skancestry._estimators._weights import check_sample_weight
 from skancestry._kernels import Matrix, repacked, run_chunks
@@ -215,7 +215,7 @@ class WeightedRegressor(Regressor):
         matrix = self._start_fit(X)
         weights = check_sample_weight(X, sample_weight, matrix.shape[0])
         Y, labelled = self._fit_labels(X, matrix, y, weights)
-        groups = groups_before_selection(X, Y, labelled, in_order_of(X, groups, "groups"))
+        groups = groups_before_selection(X, in_order_of(X, groups, "groups"))
         panel = self._describe_panel(matrix, Y, labelled, groups)
         self._regress(References(*panel, None if weights is None else weights[labelled]))
         self._cross_fit(X, Y, labelled, groups)

@@ -22,8 +22,8 @@ def without_optimism(
 ) -> Calibration:
     """Scale the signal and the noise by what new samples show of those that were expected.
 
-    Each fold is a model's calibration, and the raw predictions and true shares of references that
-    had no part in choosing its SNPs.
+    Each fold is a model's calibration, and the raw predictions and true shares of held-out
+    references, as new samples would look at its SNPs.
     """
     shown, expected, variances = [], [], []
     for own, raw, Y in folds:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.panel._families import Families
+from skancestry._solvers.panel._folds import stratified_folds
 from skancestry._solvers.validation._calibration import TRIAL_KINDS, Validation, calibrate
 from skancestry._solvers.validation._splits import N_FOLDS, Split, hold_out
 
@@ -32,6 +33,16 @@ class _Estimate(Posterior):
 def n_trial_splits(families: Families) -> int:
     """How many of the `N_FOLDS` folds hold enough families between them."""
     return min(-(-_MIN_FAMILIES * N_FOLDS // (families.codes.max() + 1)), N_FOLDS)
+
+
+def trial_folds(Y: np.ndarray, families: Families) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Folds that test enough families. Each trains on every population, and tests several."""
+    folds, main = stratified_folds(Y, N_FOLDS, 0, families.codes), Y.argmax(axis=1)
+    for train, test in folds[: n_trial_splits(families)]:
+        is_needed = ~np.isin(main[test], main[train])
+        train, test = np.union1d(train, test[is_needed]), test[~is_needed]
+        if len(np.unique(main[test])) > 1 and Y[train].any(axis=0).all():
+            yield train, test
 
 
 def trial_kinds(n_splits: int) -> tuple[str, ...]:
