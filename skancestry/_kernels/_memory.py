@@ -2,14 +2,16 @@
 
 import psutil
 
+from skancestry._kernels._cgroups import memory_left
+
 
 def free_memory() -> int:
-    """In bytes."""
-    return psutil.virtual_memory().available
+    """In bytes: what the machine has free, or less if the job's cgroup allows less."""
+    return min([psutil.virtual_memory().available, *memory_left()])
 
 
 def require_memory(n_bytes: float, what: str, instead: str) -> None:
-    """Raise if ``what`` needs more memory than this machine has free."""
+    """Raise if ``what`` needs more memory than is free."""
     free = free_memory()
     if n_bytes > free:
         raise ValueError(

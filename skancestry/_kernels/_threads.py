@@ -8,11 +8,14 @@ from functools import cache
 from typing import TypeVar
 
 import numba
-from joblib import effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
+
+from skancestry._kernels._cgroups import cpu_quota
 
 T = TypeVar("T")
 
+# Several chunks a thread even out the threads' work where some chunks take longer.
 _CHUNKS_PER_THREAD = 8
 _worker = threading.local()
 _blas_lock = threading.Lock()
@@ -21,10 +24,30 @@ _blas_users = 0
 
 
 def thread_count(n_jobs: int | None = None) -> int:
-    """Threads to use. ``None`` follows numba's setting, which joblib lowers in its workers."""
+    """Threads to use. ``None`` follows numba's setting, which joblib lowers in its workers.
+
+    numba counts the host's cores, so its number is held to what the job's cgroup allows.
+    """
     if getattr(_worker, "busy", False):
         return 1
-    return numba.get_num_threads() if n_jobs is None else effective_n_jobs(n_jobs)
+    cores = _allowed_cores()
+    if n_jobs is None:
+        return min(numba.get_num_threads(), cores)
+    return max(cores + 1 + n_jobs, 1) if n_jobs < 0 else effective_n_jobs(n_jobs)
+
+
+@cache
+def _allowed_cores() -> int:
+    """The cores that the job may use. The first call also holds BLAS to a smaller quota.
+
+    joblib knows the quota of a container, but not that of a job in a group below the root.
+    """
+    if (quota := cpu_quota()) is None:
+        return cpu_count()
+    for pool in ThreadpoolController().lib_controllers:
+        if pool.user_api == "blas" and pool.num_threads > quota:
+            pool.set_num_threads(quota)
+    return min(cpu_count(), quota)
 
 
 def run_chunks(
@@ -60,6 +83,7 @@ def _thread_pools() -> ThreadpoolController:
 def single_threaded_blas() -> Iterator[None]:
     """The limit is global, so overlapping callers are counted and the last one lifts it."""
     global _blas_users
+    _allowed_cores()  # So that lifting the limit returns to the job's quota.
     with _blas_lock:
         if _blas_users == 0:
             _blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
