@@ -1,6 +1,6 @@
 """Everyday work on the dog_array task, beside scikit-learn's, in processor seconds.
 
-Run it on one thread: OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1.
+Run it on one thread: OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1. Or on all, with --wall.
 """
 
 import argparse
@@ -22,15 +22,17 @@ from skancestry import Admixture, Ridge, save_model
 from skancestry._kernels import forget
 from skancestry.datasets import make_panel
 
+CLOCK = time.perf_counter if "--wall" in sys.argv else time.process_time
+
 
 def seconds(function, repeats):
     """The least of some runs, none of which reuses anything of an earlier one."""
     times = []
     for _ in range(repeats):
         forget()
-        start = time.process_time()
+        start = CLOCK()
         function()
-        times.append(time.process_time() - start)
+        times.append(CLOCK() - start)
     return min(times)
 
 
@@ -47,8 +49,10 @@ def one_hot(labels):
     return (labels[:, None] == np.unique(labels)).astype(float)
 
 
-def search(task):
-    X, y = complete(task.reference), task.reference.labels
+def search(_):
+    """On a simulated panel of 1,500 references, 20,000 SNPs and 80 populations."""
+    panel = make_panel(80, [19] * 60 + [18] * 20, 20_000)
+    X, y = complete(panel), panel.labels
     options = {
         "param_grid": {"alpha": np.logspace(0, 4, 8)},
         "cv": list(StratifiedKFold(5).split(X, y)),
@@ -105,10 +109,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("works", nargs="*", help="search, scaled, predict, assess, small, command")
     parser.add_argument("--animals", type=int, default=100_000)
+    parser.add_argument(
+        "--wall", action="store_true", help="time by the clock, on all threads"
+    )
     arguments = parser.parse_args()
     works = {work.__name__: work for work in (search, scaled, predict, assess, small)}
     works["command"] = partial(command, n_samples=arguments.animals)
     dogs = load_task("dog_array")
     Ridge().fit(dogs.reference[::8], dogs.reference.labels[::8]).assess(dogs.query[:2])  # Compiles.
+    Ridge(1).fit(dogs.reference[::8], dogs.reference.labels[::8])
     for work in arguments.works or works:
         works[work](dogs)

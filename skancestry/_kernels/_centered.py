@@ -75,7 +75,7 @@ class Centered:
         """A few columns as floats; (n, len(index))."""
         return _filled(self.matrix.take(columns=index), self.mean[index], dtype)
 
-    def remember(self, name: str, compute: Callable[[], T]) -> T:
+    def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
         """``compute()``, or its earlier result for an equal X."""
         return remember(self._key and (name, self._key), compute)
 

@@ -11,14 +11,14 @@ from skancestry._kernels._matrix import MISSING, Matrix
 from skancestry._kernels._packed import PackedMatrix, n_words, pack_calls
 from skancestry._kernels._threads import run_chunks
 
-# Entries to convert at a time, which then stay in the cache.
-_PACK_ENTRIES = 1 << 18
+# The bytes to convert at a time: few enough to stay in the cache, and worth a thread's task.
+_PACK_BYTES = 1 << 21
 
 
 def as_matrix(values: np.ndarray) -> Matrix:
     """Pack a 2-d array of 0, 1 and 2, or else wrap it. NaN and masked entries are missing."""
     values = np.asanyarray(values)
-    n, p = values.shape
+    (n, p), at_once = values.shape, _PACK_BYTES // max(values.itemsize, 2)
     planes = np.empty((n, 2, n_words(p)), np.uint64)
 
     def pack_rows(start: int, stop: int) -> bool:
@@ -32,9 +32,9 @@ def as_matrix(values: np.ndarray) -> Matrix:
         return calls is not None
 
     if values.flags.f_contiguous and not values.flags.c_contiguous:  # As a frame's values are.
-        pack, count, size = pack_columns, p, 64 * max(1, _PACK_ENTRIES // 64 // n)
+        pack, count, size = pack_columns, p, 64 * max(1, at_once // 64 // n)
     else:
-        pack, count, size = pack_rows, n, max(1, _PACK_ENTRIES // max(p, 1))
+        pack, count, size = pack_rows, n, max(1, at_once // max(p, 1))
     # Other numbers nearly always show in the first row.
     if _whole_calls(values[:1]) is not None and all(run_chunks(pack, count, size=size)):
         return PackedMatrix(planes, p)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import linear_model
 
 import skancestry
 from skancestry import Genotypes, Ridge
@@ -10,8 +11,10 @@ from skancestry._kernels import as_matrix
 from skancestry._solvers._error import misassigned
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.regression._references import References
+from skancestry._solvers.regression.dense import _tridiagonal
 from skancestry._solvers.regression.dense._held_out import PanelSpectrum
 from skancestry._solvers.regression.dense._ridge import hold_out_by_cholesky
+from skancestry._solvers.regression.dense._tridiagonal import hold_out_by_reduction
 from skancestry.datasets import make_crosses, make_panel, make_study
 
 EACH_KIND = ["Ridge", "PLS2", "FrequencyRegression", "KernelPLS", "MultinomialGLM", "MRCE"]
@@ -55,6 +58,19 @@ def test_held_out_families_equal_weighted_refits(p, alpha):
             residuals,
             atol=1e-9,
         )
+        dual, by_reduction = hold_out_by_reduction(references, alpha)
+        assert_allclose(by_reduction, residuals, atol=1e-9)
+        X = references.centered
+        assert_allclose(X.t_dot(dual), X.t_dot(spectrum.dual(references.targets, alpha)), atol=1e-9)
+
+
+def test_the_penalties_of_a_search_share_one_reduction(monkeypatch):
+    panel, reductions, reduce = make_panel(4, 55, 600), [], _tridiagonal._reduce
+    monkeypatch.setattr(_tridiagonal, "_reduce", lambda X: reductions.append(X) or reduce(X))
+    for alpha, y in (1e-2, panel.labels), (1e3, panel.labels), (1e3, np.roll(panel.labels, 9)):
+        theirs = linear_model.Ridge(alpha).fit(np.asarray(panel), y[:, None] == np.unique(y))
+        assert_allclose(Ridge(alpha).fit(panel, y).coef_, theirs.coef_, atol=1e-10)
+    assert len(reductions) == 1
 
 
 @pytest.fixture(scope="module")

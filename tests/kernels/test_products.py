@@ -143,7 +143,7 @@ def test_kept_results_are_bounded_and_copied(monkeypatch):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "i1", ">i4"])
 def test_every_layout_is_packed_alike(dtype, order, monkeypatch):
-    monkeypatch.setattr(_convert, "_PACK_ENTRIES", 500)
+    monkeypatch.setattr(_convert, "_PACK_BYTES", 2000)
     values = np.array(random_calls(9, 150, 0.1 * ("f" in dtype)), dtype, order=order)
     packed = as_matrix(values)
     assert_array_equal(packed.planes, PackedMatrix.from_calls(np.nan_to_num(values, nan=-1)).planes)

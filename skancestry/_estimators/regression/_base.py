@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Self
@@ -18,7 +19,7 @@ from skancestry._estimators._sample_order import in_order_of
 from skancestry._estimators._selected_panel import SelectionFold, groups_before_selection
 from skancestry._estimators._sklearn import StrOptions
 from skancestry._estimators._weights import check_sample_weight
-from skancestry._kernels import Matrix, repacked, run_chunks
+from skancestry._kernels import Matrix, repacked, run_chunks, single_threaded_blas
 from skancestry._solvers._simplex import project
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.regression._calibration import (
@@ -168,9 +169,11 @@ class Regressor(AncestryEstimator):
             for row, (problem, predictions) in zip(rows, problems):
                 solve(problem, predictions[None], slice(row, row + 1))
 
-        usual = ShareProblem.of(full)
-        is_usual = self._complete(X, raw, full, usual)
-        solve(usual, raw[is_usual], is_usual)
+        # These matrices are too small to gain from BLAS's threads, which would spin beside ours.
+        with single_threaded_blas():
+            usual = ShareProblem.of(full)
+            is_usual = self._complete(X, raw, full, usual)
+            solve(usual, raw[is_usual], is_usual)
         others = np.flatnonzero(~is_usual)
         run_chunks(solve_singly, len(others), self._share_jobs, size=_ROWS_PER_TASK)
         return Assessment(shares) if level is None else Assessment(shares, low, high)
@@ -216,8 +219,9 @@ class WeightedRegressor(Regressor):
         weights = check_sample_weight(X, sample_weight, matrix.shape[0])
         Y, labelled = self._fit_labels(X, matrix, y, weights)
         groups = groups_before_selection(X, in_order_of(X, groups, "groups"))
-        panel = self._describe_panel(matrix, Y, labelled, groups)
-        self._regress(References(*panel, None if weights is None else weights[labelled]))
+        with self._blas_threads(matrix):
+            panel = self._describe_panel(matrix, Y, labelled, groups)
+            self._regress(References(*panel, None if weights is None else weights[labelled]))
         self._cross_fit(X, Y, labelled, groups)
         shared = self.shared_snps_
         self.min_calls_ = min_calls(matrix.shape[1] if shared is None else int(shared.sum()))
@@ -225,6 +229,10 @@ class WeightedRegressor(Regressor):
 
     def _regress(self, references: References) -> None:
         raise NotImplementedError
+
+    def _blas_threads(self, X: Matrix) -> AbstractContextManager:
+        """A context for the fit, in which a subclass may limit BLAS's threads."""
+        return nullcontext()
 
     def _allow_for_selection(self, folds: Iterator[SelectionFold]) -> None:
         if self.calibration_ is not None:

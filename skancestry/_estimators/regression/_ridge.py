@@ -1,16 +1,24 @@
 """Ridge regression."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 from skancestry._estimators._constraints import AUTO, NON_NEGATIVE
 from skancestry._estimators.regression._base import LinearFit, LinearRegressor
+from skancestry._kernels import Matrix, PackedMatrix, single_threaded_blas
 from skancestry._solvers.regression._references import References
 from skancestry._solvers.regression.dense import _ridge
 from skancestry._solvers.regression.dense._held_out import PanelSpectrum, without_intercepts
 from skancestry._solvers.regression.dense._spectrum import is_decomposable, search_alpha
+from skancestry._solvers.regression.dense._tridiagonal import (
+    hold_out_by_reduction,
+    is_worth_reducing,
+)
 
+# Conjugate gradients stop once the coefficients change by less than this part.
 _ITERATIVE_TOL = 1e-4
 # Below this multiple of X's sum of squares, a penalty is lost in Cholesky's rounding.
 _LEAST_CHOLESKY_ALPHA = 1e-8
@@ -53,6 +61,12 @@ class Ridge(LinearRegressor):
         self.alpha = alpha
         self.calibration = calibration
 
+    def _blas_threads(self, X: Matrix) -> AbstractContextManager:
+        # Such a fit is mostly our own threads' work, and BLAS's threads spin for long after a call.
+        if isinstance(X, PackedMatrix) and self.alpha != "auto" and is_worth_reducing(X.shape[0]):
+            return single_threaded_blas()
+        return super()._blas_threads(X)
+
     def _solve(self, references: References) -> LinearFit:
         X, Y = references.centered, references.targets
         if not is_decomposable(*X.shape):
@@ -73,11 +87,13 @@ class Ridge(LinearRegressor):
         X, Y = references.centered, references.targets
         # The penalties that a search tries are far above the rounding of single precision.
         gram = X.rough_gram() if self.alpha == "auto" else X.gram()
-        fit = cache(partial(_ridge.hold_out_by_cholesky, references, gram))
+        fit: Callable = cache(partial(_ridge.hold_out_by_cholesky, references, gram))
         if self.alpha == "auto":
             self.alpha_ = float(search_alpha(lambda alpha: references.error(fit(alpha)[1]), scale))
         else:
             self.alpha_ = float(self.alpha)
+            if is_worth_reducing(len(Y)):
+                fit = partial(hold_out_by_reduction, references)
         dual, residuals = fit(self.alpha_)
         return LinearFit(X.t_dot(dual), without_intercepts(references, Y, residuals))
 

@@ -10,9 +10,13 @@ from scipy.linalg import cho_solve, cholesky, get_blas_funcs, get_lapack_funcs, 
 from skancestry._kernels import Centered
 from skancestry._solvers.regression._references import Folds, References
 
+# Block conjugate gradients need far fewer steps than this, unless they have stalled.
 _MAX_ITER = 500
+# Coefficients that change by less than this part are good enough to compare penalties by.
 _TUNING_TOL = 1e-2
+# A very large panel is tuned on one family in this many, which is still thousands of animals.
 _HOLD_OUT_ONE_IN = 10
+# A smaller penalty takes more steps, so it must lower the error by at least this part.
 _WORTHWHILE_GAIN = 0.02
 
 
@@ -38,23 +42,45 @@ def hold_out_by_cholesky(
     A few of these cost less than one eigendecomposition. They have the precision of ``gram``.
     """
     X, Y = references.centered, references.targets
-    syr, trmm = get_blas_funcs(["syr", "trmm"], [gram])
-    # Centring leaves the intercept's direction an eigenvalue of 0, which rounding would swamp.
-    lift, direction = float(np.trace(gram)) / len(gram), X.roots / np.sqrt(X.total)
-    lifted = syr(lift, direction, lower=True, a=gram.copy().T, overwrite_a=True)
-    inverse = get_lapack_funcs("trtri", [gram])(_factor(lifted, alpha), True, overwrite_c=True)[0]
+    (trmm,), (trtri,) = get_blas_funcs(["trmm"], [gram]), get_lapack_funcs(["trtri"], [gram])
+    inverse = trtri(_factor(lifted_gram(X, gram), alpha), True, overwrite_c=True)[0]
     dual = trmm(1, inverse, trmm(1, inverse, Y, lower=True), lower=True, trans_a=True).astype(float)
-    # The intercept is not penalised, so its direction is left out of the inverse's blocks.
-    columns, intercept = inverse.T, direction / np.sqrt(lift + alpha)
-    residuals = np.empty_like(Y)
+    return dual, held_out_residuals(references, dual, inverse.T, lift_of(gram) + alpha)
+
+
+def lift_of(gram: np.ndarray) -> float:
+    """The eigenvalue that `lifted_gram` gives the intercept's direction: the mean of all."""
+    return float(np.trace(gram)) / len(gram)
+
+
+def lifted_gram(X: Centered, gram: np.ndarray) -> np.ndarray:
+    """The lower triangle of a copy of ``gram``, in which the intercept's direction is not null.
+
+    Centring leaves that direction an eigenvalue of 0, which rounding would swamp.
+    """
+    syr, direction = get_blas_funcs("syr", [gram]), X.roots / np.sqrt(X.total)
+    return syr(lift_of(gram), direction, lower=True, a=gram.copy().T, overwrite_a=True)
+
+
+def held_out_residuals(
+    references: References, dual: np.ndarray, root: np.ndarray, lifted: float
+) -> np.ndarray:
+    """Each row's residual from a fit without its family.
+
+    ``root @ root.T`` inverts the penalised `lifted_gram`, whose eigenvalue in the intercept's
+    direction is ``lifted``. The intercept is not penalised, so that direction is left out.
+    """
+    X = references.centered
+    intercept = X.roots / np.sqrt(X.total * lifted)
+    residuals = np.empty_like(dual)
     for rows in references.units_by_size:
         if rows.shape[1] == 1:
-            diagonal = np.vecdot(columns, columns) - intercept**2
+            diagonal = np.vecdot(root, root) - intercept**2
             residuals[rows] = dual[rows] / diagonal[rows, None]
         else:
-            own, along = columns[rows], intercept[rows, None]
+            own, along = root[rows], intercept[rows, None]
             residuals[rows] = np.linalg.solve(own @ own.mT - along * along.mT, dual[rows])
-    return dual, residuals
+    return residuals
 
 
 def _factor(system: np.ndarray, alpha: float) -> np.ndarray:
