@@ -92,10 +92,10 @@ def possible_cuts(model):
 
 
 def stored_rows(part, n_snps):
-    """The rows of a part that has one for each reference or haplotype."""
+    """The rows of a part that has one for each haplotype. A genotype counts as two."""
     if isinstance(part, PackedMatrix):
         if not part.is_phased:
-            return part.to_array()
+            return part.to_array().repeat(2, axis=0)
         alleles = part.haplotypes().reshape(-1, n_snps)
     elif isinstance(part, DonorPanel):
         alleles = np.vstack([part.alleles(k) for k in range(len(part.sizes))])

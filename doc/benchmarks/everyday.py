@@ -109,9 +109,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("works", nargs="*", help="search, scaled, predict, assess, small, command")
     parser.add_argument("--animals", type=int, default=100_000)
-    parser.add_argument(
-        "--wall", action="store_true", help="time by the clock, on all threads"
-    )
+    parser.add_argument("--wall", action="store_true", help="time by the clock, on all threads")
     arguments = parser.parse_args()
     works = {work.__name__: work for work in (search, scaled, predict, assess, small)}
     works["command"] = partial(command, n_samples=arguments.animals)

@@ -31,7 +31,7 @@ def estimator_class(name: str) -> type | None:
     """The class that a model file may mean by this name."""
     if name == "Pipeline":
         return Pipeline
-    home = skancestry if name in skancestry.__all__ else skancestry.feature_selection
+    home = skancestry if name in skancestry._HOMES else skancestry.feature_selection
     found = getattr(home, name) if name in home.__all__ else None
     return found if isinstance(found, type) and issubclass(found, BaseEstimator) else None
 

@@ -32,11 +32,17 @@ from skancestry._solvers.hmm._site_chain import (
     haploid_posteriors,
 )
 
-# The shortlist looks for tracts of about ten windows: of this length, or without a map so many.
-_SHORTLIST_CM, _SHORTLIST_RUNS = 2.0, 200
-# From a chain that explains all linkage disequilibrium to one that explains hardly any.
+# The shortlist looks for tracts of about ten windows, and its windows have this length.
+_SHORTLIST_CM = 2.0
+# Without a map it has this many windows.
+_SHORTLIST_RUNS = 200
+# The factors on the generations that are tried. The first suits a chain that explains all linkage
+# disequilibrium, and the last one that explains hardly any.
 _DAMPINGS = (1.0, 1e-1, 1e-2, 1e-4, 1e-6)
+# Each damping costs a reading of this many crosses.
 _N_TUNING_CROSSES = 8
+# So few crosses are noisy, so the search ends only after this many dampings that do not gain.
+_PATIENCE = 2
 
 
 @record
@@ -142,10 +148,10 @@ class SiteChainEstimator(TiledEstimator):
         def loss(index: int) -> float:
             return trial.local_error(rows[index], read(trial.samples[rows[index]], 0))
 
-        best, least = self.damping_, np.inf
+        errors = []
         for damping in _DAMPINGS:
             self.damping_ = damping
-            if (error := sum(self._map_samples(loss, len(rows)))) >= least:
+            errors.append(sum(self._map_samples(loss, len(rows))))
+            if len(errors) - 1 - np.argmin(errors) >= _PATIENCE:
                 break
-            best, least = damping, error
-        self.damping_ = best
+        self.damping_ = _DAMPINGS[np.argmin(errors)]

@@ -32,7 +32,7 @@ class PedigreeModel(HaplotypeModel):
     ``resemblance[a, b]`` is the part of population a's windows that look like population b's.
     Neighbouring blocks and windows are not independent, so likelihoods are raised to ``power``
     before they are mixed by it, and to ``mixed_power`` after.
-    A dense panel keeps the haplotypes of purebred ``references``, in the order of
+    A dense panel keeps purebred ``references`` without missing calls, in the order of
     ``haplotypes.snps``, with their ``populations``. ``stretches`` numbers the stretch of each of
     those SNPs, and the rows are shuffled anew for every stretch.
     """

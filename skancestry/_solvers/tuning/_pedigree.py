@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from skancestry._kernels import Matrix, PackedMatrix, concatenate, run_each
+from skancestry._kernels import PackedMatrix, concatenate, run_each
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.decoders.trees._decoder import Effort
 from skancestry._solvers.genome._panel import Panel
@@ -19,7 +19,7 @@ from skancestry._solvers.phasing._blocks import (
     haplotype_blocks,
     is_dense,
 )
-from skancestry._solvers.phasing._donor_panel import DEALT_CM, DonorPanel
+from skancestry._solvers.phasing._donor_panel import DEALT_CM, deal
 from skancestry._solvers.phasing._unmarking import n_stored, phase_for_storage
 from skancestry._solvers.scorers._block_haplotypes import tune_smoothing
 from skancestry._solvers.scorers._block_windows import STRETCH_SNPS, WINDOW_CM, group_blocks
@@ -90,37 +90,32 @@ def _model_of(counts: HaplotypeCounts, panel: Panel) -> PedigreeModel:
 def _with_references(
     panel: Panel, blocks: list[np.ndarray], rng: np.random.Generator, n_jobs: int | None
 ) -> PedigreeModel:
-    """As `_count`, and with the purebreds' dealt haplotypes at the mapped SNPs.
+    """As `_count`, and with the purebreds' dealt stretches at the mapped SNPs.
 
-    Blocks are counted after imputation too, since a missing call would leave a fractional count.
+    Missing calls are imputed first. They would mark a stored row, and leave fractional counts.
     """
-    windows = Windows.along(panel.genetic_map, DEALT_CM)
+    windows, snps = Windows.along(panel.genetic_map, DEALT_CM), np.concatenate(blocks)
     mapped = Panel.along(windows, panel.X, panel.Y, panel.families, panel.genetic_map)
-    donors = phase_for_storage(mapped, np.arange(len(windows.snps)), rng, n_jobs)
-    snps, places = np.concatenate(blocks), np.full(panel.X.shape[1], -1)
+    X = phase_for_storage(mapped, np.arange(len(windows.snps)), rng, n_jobs).as_matrix()
+    places = np.full(len(snps), -1)
     places[windows.snps] = np.arange(len(windows.snps))
-
-    def at(haplotypes: DonorPanel, columns: np.ndarray) -> tuple[Matrix, np.ndarray]:
-        X = haplotypes.as_matrix().align(places[columns], np.zeros(len(columns), bool))
-        return X, np.repeat(np.arange(len(haplotypes.sizes)), haplotypes.sizes // 2)
-
-    def stored(k: int) -> np.ndarray:
-        order = np.argsort(turns(panel.families.codes[panel.members[k]]))
-        animals = order[: n_stored(len(order), _MAX_KEPT_REFERENCES)]
-        return donors.alleles(k)[np.c_[2 * animals, 2 * animals + 1].ravel()]
-
-    X, owners = at(donors, np.arange(len(snps)))
-    n = len(panel.members)
-    counts = count_haplotypes(
-        X if panel.X.is_phased else X.without_phase(), owners, n, blocks, n_jobs
-    )
-    dealt = DonorPanel.pack(map(stored, range(n))).dealt(windows.places, rng)
-    references, populations = at(dealt, snps)
+    X = (X if panel.X.is_phased else X.without_phase()).align(places, np.zeros(len(snps), bool))
+    purebreds = replace(panel.take(np.concatenate(panel.members)), X=X)
+    counts = _count(purebreds, blocks, n_jobs).haplotypes
+    stretches, parts = stretches_of(panel.genetic_map)[snps], []
+    for rows in purebreds.members:
+        order = np.argsort(turns(purebreds.families.codes[rows]))
+        own = X.take(rows=rows[order[: n_stored(len(rows), _MAX_KEPT_REFERENCES)]], columns=snps)
+        if own.is_phased:
+            alleles = deal(own.haplotypes().reshape(-1, len(snps)), stretches, rng)
+            parts.append(PackedMatrix.from_haplotypes(alleles.reshape(-1, 2, len(snps))))
+        else:
+            parts.append(PackedMatrix.from_calls(deal(own.calls(), stretches, rng)))
     return replace(
         _model_of(counts, panel),
-        references=cast(PackedMatrix, references),
-        populations=populations,
-        stretches=stretches_of(panel.genetic_map)[snps],
+        references=cast(PackedMatrix, concatenate(parts)),
+        populations=np.repeat(np.arange(len(parts)), [each.shape[0] for each in parts]),
+        stretches=stretches,
     )
 
 
