@@ -86,6 +86,9 @@ def possible_cuts(model):
     if hasattr(model, "window_size_"):
         windows = model._read_windows()
         rules.append(from_start[windows.bounds[windows.of_snps]])
+    for part in contents(model):
+        if isinstance(part, HaplotypeCounts):
+            rules.append(np.repeat(from_start[part.block_starts[:-1]], np.diff(part.block_starts)))
     for places in rules:
         is_new = np.diff([places // DEALT_CM, chromosomes], prepend=-1).any(axis=0)
         yield np.append(np.flatnonzero(is_new), len(cm))

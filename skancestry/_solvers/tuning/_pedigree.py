@@ -54,11 +54,13 @@ def fit_pedigree_model(
 
     The model's SNPs are numbered as the panel's are.
     """
-    # A block that spanned two dealt stretches would show which of them belong together.
-    blocks = haplotype_blocks(panel.genetic_map, stretches_of(panel.genetic_map))
     if is_dense(panel.genetic_map) and has_purebreds_of_all(panel.Y):
+        blocks = haplotype_blocks(panel.genetic_map)
         model = _with_references(panel, blocks, rng, n_jobs)
     else:
+        # The default stores this model beside dealt haplotypes. A block that spanned two of their
+        # stretches would show which belong together.
+        blocks = haplotype_blocks(panel.genetic_map, stretches_of(panel.genetic_map))
         model = _count(panel, blocks, n_jobs)
     if not (splits := hold_out(panel, rng)):
         return model, Validation.untested(UNTESTED_SD)
@@ -93,16 +95,18 @@ def _with_references(
     """As `_count`, and with the purebreds' dealt stretches at the mapped SNPs.
 
     Missing calls are imputed first. They would mark a stored row, and leave fractional counts.
+    A stretch is made of whole blocks, so that no block shows which stretches belong together.
     """
     windows, snps = Windows.along(panel.genetic_map, DEALT_CM), np.concatenate(blocks)
     mapped = Panel.along(windows, panel.X, panel.Y, panel.families, panel.genetic_map)
-    X = phase_for_storage(mapped, np.arange(len(windows.snps)), rng, n_jobs).as_matrix()
+    X = phase_for_storage(mapped, np.arange(len(windows.snps)), rng.spawn(1)[0], n_jobs).as_matrix()
     places = np.full(len(snps), -1)
     places[windows.snps] = np.arange(len(windows.snps))
     X = (X if panel.X.is_phased else X.without_phase()).align(places, np.zeros(len(snps), bool))
     purebreds = replace(panel.take(np.concatenate(panel.members)), X=X)
     counts = _count(purebreds, blocks, n_jobs).haplotypes
-    stretches, parts = stretches_of(panel.genetic_map)[snps], []
+    firsts = np.repeat(snps[counts.block_starts[:-1]], np.diff(counts.block_starts))
+    stretches, parts = stretches_of(panel.genetic_map)[firsts], []
     for rows in purebreds.members:
         order = np.argsort(turns(purebreds.families.codes[rows]))
         own = X.take(rows=rows[order[: n_stored(len(rows), _MAX_KEPT_REFERENCES)]], columns=snps)
