@@ -5,6 +5,12 @@ from pandas.testing import assert_frame_equal
 from phased_study import N_SNPS, by_snp, phased_study, with_switches
 
 from skancestry import AutoAncestry, Genotypes
+from skancestry._auto._phased import _shared_donors
+from skancestry._genotypes import GeneticMap
+from skancestry._solvers.genome._panel import Panel
+from skancestry._solvers.genome._windows import Windows
+from skancestry._solvers.panel._families import Families
+from skancestry.datasets import make_panel
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +64,18 @@ def test_without_a_sound_phase_the_genotypes_decide(study):
 def test_the_haplotypes_are_stored_once(study):
     model = study[0]
     assert model.phased_model_.donors is model.estimators_[0].model_.donors
+
+
+def test_a_large_panel_shares_a_part_of_its_haplotypes_with_the_linkage_model():
+    reference = make_panel(2, [66, 5], 400, n_chromosomes=2, missing_rate=0.02, phased=True)
+    genetic_map = GeneticMap.from_variants(reference.variants, 400)
+    Y, windows = np.repeat(np.eye(2), [66, 5], axis=0), Windows.along(genetic_map, 1.0)
+    panel = Panel.along(windows, reference.matrix, Y, Families.unrelated(71), genetic_map)
+    sites = np.arange(0, 400, 3)
+    everyone, own = _shared_donors(panel, sites, np.random.default_rng(0))
+    assert everyone.sizes.tolist() == [132, 10]
+    assert_array_equal(own.alleles(0), everyone.alleles(0)[:124, sites])
+    assert_array_equal(own.alleles(1), everyone.alleles(1)[:, sites])
 
 
 def test_a_panel_without_local_ancestry_says_so():

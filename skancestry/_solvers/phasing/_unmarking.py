@@ -45,7 +45,7 @@ def phase_for_storage(
 
     def unmarked(k: int) -> np.ndarray:
         alleles, own = donors.alleles(k), X.take(rows=slice(*donors.bounds[k : k + 2] // 2))
-        if own.is_phased:
+        if own.is_phased and len(alleles):
             _copy_missing_alleles(alleles, own.haplotypes().reshape(alleles.shape))
         _match_called_means(alleles, own.calls(), rng)
         return alleles
