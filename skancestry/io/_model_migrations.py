@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from skancestry.io._genetic_migrations import chromosome_models_from_version_1
+from skancestry.io._haplotype_migrations import stored_haplotypes_from_version_2
 from skancestry.io._model_state import Node, map_nodes
 
 
@@ -50,7 +51,15 @@ def _regression_from_version_1(node: Node) -> None:
 
 
 def _from_version_2(node: Node) -> Node:
+    _add_ignored_snps(node)
+    stored_haplotypes_from_version_2(node)
     return node
+
+
+def _add_ignored_snps(node: Node) -> None:
+    """Earlier versions did not look for mirrored SNPs, and so left none out."""
+    if "min_calls_" in node.fields:
+        node.fields["ignored_snps_"] = np.empty(0, int)
 
 
 # Each sees every node of a file of its version, after that node's children.

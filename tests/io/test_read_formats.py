@@ -84,7 +84,8 @@ def test_ped_with_long_compound_and_third_alleles(tmp_path):
     assert_array_equal(genotypes, [[1, 2], [0, 1], [2, NAN]])
     assert list(genotypes.variants["position"]) == [100_000, 20]
     ped = "0 r 0 0 0 0 A G A A\n0 s 0 0 0 0 A T A A\n"
-    assert_array_equal(read_text(tmp_path, ped, "x.ped"), [[1, 0], [NAN, 0]])
+    with pytest.warns(UserWarning, match="missing: 1 that have a third allele"):
+        assert_array_equal(read_text(tmp_path, ped, "x.ped"), [[1, 0], [NAN, 0]])
 
 
 def test_ped_names_the_line_of_a_bad_allele(tmp_path):
@@ -297,8 +298,8 @@ def test_columns_that_name_the_counted_allele(tmp_path):
         ("id,a,b\nr,0,1\ns,-1,1\n", "the calls are -1, 0 and 1"),
         ("id,a,b\nr,0/0,1/1\ns,0/1,1/1\n", "line 3: '0/1' is not a pair of alleles"),
         ("id,a,b\nr,0,1\ns,1\nt,0,0\n", "line 3: there are 2 fields where the header's 3"),
-        ("id,a,b\nr,0,1\nr,1,1\n", "2 samples have the ID 'r'"),
-        ("id,a,b\nr,0,1\n,1,1\n", "sample number 2 has no ID"),
+        ("id,a,b\nr,0,2\nr,1,1\n", "2 samples have the ID 'r'"),
+        ("id,a,b\nr,0,2\n,1,1\n", "sample number 2 has no ID"),
         ("r,0,1,1,0,0,1\ns,0,1,1,2,2,2\n", "line 1: the header must name"),
         ("id,a,b\n", "holds no calls"),
         ("id,a,b\nr,A,G\n", "every call is missing"),
@@ -389,3 +390,34 @@ def test_a_pgen_beside_a_compressed_pvar_or_a_bim(tmp_path):
 def test_convertfs_name_for_a_packed_file(tmp_path):
     path = write_packed_eigenstrat(COHORT, tmp_path).rename(tmp_path / "x.packedancestrymapgeno")
     assert_array_equal(read_genotypes(path), COHORT.oriented())
+
+
+@pytest.mark.parametrize("write", [write_packed_eigenstrat, write_tgeno])
+@pytest.mark.parametrize("table", ["x.ind", "x.snp"])
+def test_a_packed_files_hashes_show_a_table_that_was_sorted_afterwards(table, write, tmp_path):
+    cohort = make_cohort(16, 600).with_snps(id=[f"rs{j}" for j in range(1, 601)])
+    cohort.samples = [f"ref{i:02}" for i in range(16)]
+    path = write(cohort, tmp_path)
+    # EIGENSOFT's convertf wrote these two hashes for the same IDs.
+    path.write_bytes(path.read_bytes().replace(b"0 0" + 14 * b"\0", b"9f199cce d6f0055a", 1))
+    assert_array_equal(read_genotypes(path), cohort.oriented())
+    edit_lines(tmp_path / table, lambda lines: sorted(lines, reverse=True))
+    with pytest.raises(ValueError, match=f"the IDs in {table} .* another order"):
+        read_genotypes(path)
+
+
+def test_one_merged_sample_of_variant_sites_stops_no_other(tmp_path):
+    cohort = make_cohort(4, 400)
+    # A few of its 0/0 are listed, as DeepVariant does.
+    cohort.copies[1][:, (cohort.dosages[1] == 0) & (np.arange(400) > 20)] = -1
+    expected = cohort.oriented()
+    expected[1] = NAN
+    with pytest.warns(UserWarning, match="all their calls are read as missing: '002'.$"):
+        assert_array_equal(read_genotypes(write_vcf(cohort, tmp_path)), expected)
+
+
+def test_a_species_that_differs_at_every_snp_is_no_merged_sample(tmp_path):
+    cohort = make_cohort(3, 400)
+    cohort.copies[:] = np.array([[0, 0], [1, 1], [0, 1]])[:, :, None]
+    cohort.copies[:, :, ::3] = -1
+    assert_array_equal(read_genotypes(write_vcf(cohort, tmp_path)), cohort.oriented())

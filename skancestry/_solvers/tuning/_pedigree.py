@@ -9,12 +9,18 @@ from skancestry._kernels import PackedMatrix, concatenate, run_each
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.genome._windows import is_mostly_mapped
+from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
 from skancestry._solvers.linkage.sampler._search import Effort
 from skancestry._solvers.panel._folds import turns
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all, is_purebred
-from skancestry._solvers.phasing._blocks import count_haplotypes, haplotype_blocks, is_dense
-from skancestry._solvers.phasing._donor_panel import deal
+from skancestry._solvers.phasing._blocks import (
+    HaplotypeCounts,
+    count_haplotypes,
+    haplotype_blocks,
+    is_dense,
+)
+from skancestry._solvers.phasing._donor_panel import DEALT_CM, deal
+from skancestry._solvers.phasing._unmarking import n_stored, phase_for_storage
 from skancestry._solvers.scorers._block_haplotypes import tune_smoothing
 from skancestry._solvers.scorers._block_windows import STRETCH_SNPS, WINDOW_CM, group_blocks
 from skancestry._solvers.scorers._frequency_loops import pair_scores
@@ -48,10 +54,14 @@ def fit_pedigree_model(
 
     The model's SNPs are numbered as the panel's are.
     """
-    blocks = haplotype_blocks(panel.genetic_map)
-    model = _count(panel, blocks, n_jobs)
     if is_dense(panel.genetic_map) and has_purebreds_of_all(panel.Y):
-        model = _with_references(model, panel, rng)
+        blocks = haplotype_blocks(panel.genetic_map)
+        model = _with_references(panel, blocks, rng, n_jobs)
+    else:
+        # The default stores this model beside dealt haplotypes. A block that spanned two of their
+        # stretches would show which belong together.
+        blocks = haplotype_blocks(panel.genetic_map, stretches_of(panel.genetic_map))
+        model = _count(panel, blocks, n_jobs)
     if not (splits := hold_out(panel, rng)):
         return model, Validation.untested(UNTESTED_SD)
     split = splits[0]
@@ -68,26 +78,48 @@ def _count(panel: Panel, blocks: list[np.ndarray], n_jobs: int | None) -> Pedigr
     pure = is_purebred(Y) & has_purebreds_of_all(Y)
     purebreds = X if pure.all() else X.take(rows=pure)
     counts = count_haplotypes(purebreds, Y[pure].argmax(axis=1), Y.shape[1], blocks, n_jobs)
+    return _model_of(counts, panel)
+
+
+def _model_of(counts: HaplotypeCounts, panel: Panel) -> PedigreeModel:
     frequencies = panel.frequencies.take(counts.snps, axis=1)
     cm = panel.genetic_map.cm[counts.snps].astype(float)
-    return PedigreeModel(counts, frequencies, cm, resemblance=np.eye(Y.shape[1], dtype=np.float32))
+    return PedigreeModel(
+        counts, frequencies, cm, resemblance=np.eye(len(frequencies), dtype=np.float32)
+    )
 
 
-def _with_references(model: PedigreeModel, panel: Panel, rng: np.random.Generator) -> PedigreeModel:
-    snps, codes = model.haplotypes.snps, panel.families.codes
-    stretches, parts = stretches_of(panel.genetic_map, snps), []
-    for rows in panel.members:
-        X = panel.X.take(
-            rows=rows[np.argsort(turns(codes[rows]))[:_MAX_KEPT_REFERENCES]], columns=snps
-        )
-        if X.is_phased:
-            alleles = deal(X.haplotypes().reshape(-1, len(snps)), stretches, rng)
+def _with_references(
+    panel: Panel, blocks: list[np.ndarray], rng: np.random.Generator, n_jobs: int | None
+) -> PedigreeModel:
+    """As `_count`, and with the purebreds' dealt stretches at the mapped SNPs.
+
+    Missing calls are imputed first. They would mark a stored row, and leave fractional counts.
+    A stretch is made of whole blocks, so that no block shows which stretches belong together.
+    """
+    windows, snps = Windows.along(panel.genetic_map, DEALT_CM), np.concatenate(blocks)
+    mapped = Panel.along(windows, panel.X, panel.Y, panel.families, panel.genetic_map)
+    X = phase_for_storage(mapped, np.arange(len(windows.snps)), rng.spawn(1)[0], n_jobs).as_matrix()
+    places = np.full(len(snps), -1)
+    places[windows.snps] = np.arange(len(windows.snps))
+    X = (X if panel.X.is_phased else X.without_phase()).align(places, np.zeros(len(snps), bool))
+    purebreds = replace(panel.take(np.concatenate(panel.members)), X=X)
+    counts = _count(purebreds, blocks, n_jobs).haplotypes
+    firsts = np.repeat(snps[counts.block_starts[:-1]], np.diff(counts.block_starts))
+    stretches, parts = stretches_of(panel.genetic_map)[firsts], []
+    for rows in purebreds.members:
+        order = np.argsort(turns(purebreds.families.codes[rows]))
+        own = X.take(rows=rows[order[: n_stored(len(rows), _MAX_KEPT_REFERENCES)]], columns=snps)
+        if own.is_phased:
+            alleles = deal(own.haplotypes().reshape(-1, len(snps)), stretches, rng)
             parts.append(PackedMatrix.from_haplotypes(alleles.reshape(-1, 2, len(snps))))
         else:
-            parts.append(PackedMatrix.from_calls(deal(X.calls(), stretches, rng)))
-    populations = np.repeat(np.arange(len(parts)), [each.shape[0] for each in parts])
+            parts.append(PackedMatrix.from_calls(deal(own.calls(), stretches, rng)))
     return replace(
-        model, references=cast(PackedMatrix, concatenate(parts)), populations=populations
+        _model_of(counts, panel),
+        references=cast(PackedMatrix, concatenate(parts)),
+        populations=np.repeat(np.arange(len(parts)), [each.shape[0] for each in parts]),
+        stretches=stretches,
     )
 
 

@@ -23,7 +23,7 @@ from skancestry._solvers.linkage.tuning._trial import (
 from skancestry._solvers.linkage.tuning._validation import validate
 from skancestry._solvers.linkage.tuning._weights import learn_weights
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all
-from skancestry._solvers.phasing._phaser import phase_references
+from skancestry._solvers.phasing._unmarking import phase_for_storage
 from skancestry._solvers.validation._calibration import UNTESTED_SD, Validation
 from skancestry._solvers.validation._splits import N_FOLDS, hold_out
 
@@ -83,7 +83,7 @@ def fit_linkage_model(
         return replace(model, copied_snps=None), validation
     sites, last = np.flatnonzero(np.asarray(model.copied_snps)), trials[-1]
     earlier = last.donors, last.split.train_rows[last.donor_rows]
-    donors = phase_references(panel, sites, rng, n_jobs, donor_rows(panel), earlier)
+    donors = phase_for_storage(panel, sites, rng, n_jobs, donor_rows(panel), earlier)
     donors = donors.dealt(windows.places[sites], rng)
     confusion = confusion_of(affinities, effective_donors(panel))
     return replace(model, donors=donors, population_confusion=confusion), validation
