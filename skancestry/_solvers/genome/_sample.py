@@ -12,6 +12,8 @@ from skancestry._kernels import Matrix
 
 # The likelihoods of the genotypes 0, 1 and 2 (rows), given the calls 0, 1, 2 and missing.
 _OF_CALLS = np.array([[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1]], np.float32)
+# A gap between two calls that is so many times the usual one is a region that was not typed.
+_GAP_FACTOR = 25
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,18 @@ class Sample:
         none, one, two = self.likelihoods
         total = none + 2 * one + two
         return float(1 - 2 * np.mean((none + two) / total - ((two - none) / total) ** 2))
+
+    @cached_property
+    def coverage(self) -> float:
+        """The part of the genome that has calls, as when a file holds only some chromosomes."""
+        gaps = np.diff(self.informative, prepend=-1, append=len(self.calls)) - 1
+        longest_by_chance = _GAP_FACTOR * (1 + np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
+        return max(1 - gaps[gaps > longest_by_chance].sum() / len(self.calls), 1 / len(self.calls))
+
+    @cached_property
+    def density(self) -> float:
+        """The `information` within that part."""
+        return min(self.information / self.coverage, 1.0)
 
     def seed(self, model_seed: int) -> int:
         """A 32-bit seed from the model's and the calls, and so not from any other sample."""

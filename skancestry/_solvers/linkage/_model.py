@@ -62,6 +62,7 @@ class LinkageModel:
     population_confusion: np.ndarray | None = None
     tempering: float = 1.0
     sharpening: float = 1.0
+    relatedness: float = 0.0
 
     def weights_at(self, call_rate: float) -> list[float]:
         """Fewer calls repeat each other less, so each counts for more."""

@@ -27,12 +27,14 @@ class Sisters:
 
     Attributes
     ----------
-    weights : ndarray of shape (n_populations, n_populations)
-        Row k blends the populations' allele frequencies into those expected of k's sister.
+    weights : ndarray of shape (n_populations, n_populations + 1)
+        Row k blends the populations' allele frequencies into those expected of k's sister. The last
+        column is the weight of a frequency of one half. It stands for the alleles that the panel's
+        populations have lost, and is small unless they are few.
     drifts : ndarray of shape (n_populations,)
         Each population's own drift since it branched off, in units of Fst.
-    distances : ndarray of shape (n_populations, n_populations)
-        The squared distances between the populations' frequencies, in the same units.
+    distances : ndarray of shape (n_populations + 1, n_populations + 1)
+        The squared distances between the same frequencies, in the same units.
     """
 
     weights: np.ndarray
@@ -46,17 +48,23 @@ class Sisters:
 
     @classmethod
     def from_distances(cls, distances: np.ndarray) -> Sisters:
-        blends = np.array([_blend_of_others(distances, k) for k in range(len(distances))])
-        contrasts = np.eye(len(distances)) - blends
+        own = np.eye(len(distances) - 1, len(distances))
+        blends = np.array([_blend_of_others(distances, k) for k in range(len(own))])
+        contrasts = own - blends
         residuals = np.maximum(squared_norms(contrasts, distances), _LEAST_DRIFT)
         # A residual holds the population's own drift, and that of the neighbours in its blend.
         drifts = residuals / 2
         for _ in range(_DRIFT_STEPS):
-            drifts = np.sqrt(drifts * residuals * drifts / (drifts + blends**2 @ drifts))
+            drifts = np.sqrt(drifts * residuals * drifts / (drifts + blends[:, :-1] ** 2 @ drifts))
         # The noisier the neighbours, the more the population itself says about its branch point.
         own_weights = np.clip(1 - drifts / residuals, 0, 1)
-        weights = (1 - own_weights[:, None]) * blends + np.diag(own_weights)
+        weights = blends + own_weights[:, None] * contrasts
         return cls(weights, np.maximum(drifts, _LEAST_DRIFT), distances)
+
+    @property
+    def lost_alleles(self) -> float:
+        """The frequency to expect in a typical sister of an allele that the whole panel lacks."""
+        return float(np.median(self.weights[:, -1])) / 2
 
     @property
     def typical_drift(self) -> float:
@@ -65,10 +73,13 @@ class Sisters:
 
 
 def drift_distances(frequencies: np.ndarray) -> np.ndarray:
-    """Squared distances between the populations, scaled so that drift adds Fst to them."""
+    """Squared distances between the populations and a frequency of one half, which comes last.
+
+    They are scaled so that drift adds its Fst to them.
+    """
     some = frequencies[:, :: -(-frequencies.shape[1] // 20_000)]
     mean = some.mean(axis=0, dtype=float)
-    return squared_distances(some) / (mean @ (1 - mean))
+    return squared_distances(np.vstack([some, np.full_like(some[0], 0.5)])) / (mean @ (1 - mean))
 
 
 def squared_norms(contrasts: np.ndarray, distances: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.linkage._model import LinkageModel
-from skancestry._solvers.linkage._outside import Sisters
 from skancestry._solvers.linkage.likelihood._builder import X, weigh_evidence
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._scorer import LinkageScorer
@@ -38,9 +37,9 @@ class LinkageReader:
     def __init__(self, model: LinkageModel, windows: Windows, n_iter: int | str = "auto") -> None:
         self.scorer = LinkageScorer(model, windows)
         self.genome = Genome(windows, np.nan_to_num(model.window_size), is_exact=False)
-        self.sisters = Sisters.of(model.frequencies)
+        self.sisters = self.scorer.sisters
         self.find_sources = SourceFinder(self.sisters)
-        self.clades = Clades.of(self.sisters.distances)
+        self.clades = Clades.of(self.sisters.distances[:-1, :-1])
         self.clades = self.clades._replace(weights=np.where(np.arange(len(self.clades.weights)) > len(model.frequencies), X("CLADE", 1), 1) * self.clades.weights)
         self.prior = open_prior(len(model.frequencies))
         if X("EQUAL", 0):
@@ -56,14 +55,14 @@ class LinkageReader:
     def __call__(self, sample: Sample, seed: int) -> LinkagePosterior:
         rng, model = np.random.default_rng(seed), self.scorer.model
         evidence = self.scorer.score(sample)
-        sources = self.find_sources(evidence.candidates)
+        sources = self.find_sources(evidence.candidates, evidence.shares)
         weighed = weigh_evidence(model, self.genome, evidence, sources, self.sisters.typical_drift)
         n_sources, n_known = len(sources.weights), len(sources.candidates)
 
         prior = self.prior.for_sources(sources.log_chances, n_known)
         prior = prior._replace(distances=prior.distances[: weighed.n_distances])
         shares = np.zeros(n_sources)
-        shares[:n_known] = weighed.shares[:-1] + weighed.shares[-1] / n_known
+        shares[:n_known] = weighed.shares[:n_known] + weighed.shares[n_known:].sum() / n_known
         target = make_target(weighed.likelihood, prior, _proposal(sources, shares))
         simple = simple_crosses(target)
         chains = sample_states(target, simple, shares, self.effort, rng)

@@ -25,9 +25,9 @@ UNITS_PER_SLOT = UNITS // 4
 GENERATIONS = 2.5 * 1.4 ** np.arange(12)
 # No family tree that anyone keeps goes back so far.
 OLD_GENERATIONS = 6
-# How far the sample's ancestors lie from the references of their populations, as a part of the way
-# to those populations' sisters. Beyond about half way, an ancestor counts as another population.
-DISTANCES = np.array([0.0, 0.06, 0.13, 0.21, 0.31, 0.43])
+# How far the sample's ancestors lie from the references of their populations. At 1 they are as far
+# as another herd can be, and any further would be another population.
+DISTANCES = np.array([0.0, 0.14, 0.3, 0.5, 0.73, 1.0])
 
 STATE = np.dtype(
     [

@@ -167,17 +167,22 @@ def _split_calls(calls: np.ndarray) -> np.ndarray:
 
 
 def estimate_phase(
-    calls: np.ndarray, populations: np.ndarray, genetic_map: GeneticMap, rng: np.random.Generator
+    calls: np.ndarray,
+    populations: np.ndarray,
+    genetic_map: GeneticMap,
+    rng: np.random.Generator,
+    parts: np.ndarray | None = None,
 ) -> np.ndarray:
     """Phase int8 calls (n, p) within blocks, as alleles (n, 2, p). Missing calls stay missing.
 
     Each sample gets its likeliest pair of haplotypes, given the others of its population and, less
-    so, of all populations. The phase from one block to the next is random.
+    so, of all populations. The phase from one block to the next is random. `parts` are those of
+    `haplotype_blocks`.
     """
     order = np.argsort(populations, kind="stable")
     bounds = np.append(np.unique(populations[order], return_index=True)[1], len(order))
     alleles = np.ascontiguousarray(_split_calls(calls[order]).transpose(2, 0, 1))
-    blocks = haplotype_blocks(genetic_map)
+    blocks = haplotype_blocks(genetic_map, parts)
     flips = rng.integers(2, size=(len(blocks), len(order)), dtype=np.int8)
 
     def phase(start: int, stop: int) -> None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.optimize import minimize
 
+from skancestry._kernels import jit
 from skancestry._solvers.phasing._blocks import HaplotypeCounts
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.scorers._block_loops import window_tables
@@ -54,17 +55,43 @@ Model = TypeVar("Model", bound=HaplotypeModel)
 def donors_in_blocks(
     donors: DonorPanel, populations: np.ndarray, sites: np.ndarray, block_starts: np.ndarray
 ) -> HaplotypeCounts:
-    """These populations' haplotypes in blocks of `sites`, with an entry for each donor."""
-    sizes, n_blocks = donors.sizes[populations], len(block_starts) - 1
-    starts = np.append(0, np.cumsum(sizes)) + sizes.sum() * np.arange(n_blocks)[:, None]
-    alleles = (
-        donors.bits[donors.rows(populations)].T[sites >> 3] >> (sites[:, None] & 7).astype("u1") & 1
-    )
-    places = np.arange(len(sites)) - np.repeat(block_starts[:-1], np.diff(block_starts))
-    shifted = alleles.astype(np.uint32) << places[:, None].astype(np.uint32)
-    codes = np.add.reduceat(shifted, block_starts[:-1], dtype=np.uint32).ravel()
-    counts, totals = np.ones(len(codes), "f4"), np.tile(sizes.astype("f4"), (n_blocks, 1))
-    return HaplotypeCounts(sites, block_starts, starts, codes, counts, totals)
+    """Count these populations' distinct haplotypes, in blocks of some of the donors' `sites`."""
+    bits = _read_only(donors.bits)
+    counted = _count_distinct(bits, donors.bounds, populations, sites, block_starts)
+    totals = np.tile(donors.sizes[populations].astype("f4"), (len(block_starts) - 1, 1))
+    return HaplotypeCounts(sites, block_starts, *counted, totals)
+
+
+@jit
+def _count_distinct(
+    bits: np.ndarray,
+    bounds: np.ndarray,
+    populations: np.ndarray,
+    sites: np.ndarray,
+    block_starts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ``starts``, ``codes`` and ``counts`` of `HaplotypeCounts`."""
+    n_blocks, n_donors, size = len(block_starts) - 1, 0, 0
+    for k in populations:
+        n_donors += bounds[k + 1] - bounds[k]
+    starts = np.empty((n_blocks, len(populations) + 1), np.intp)
+    codes, counts = np.empty(n_blocks * n_donors, np.uint32), np.empty(n_blocks * n_donors, np.float32)
+    for block in range(n_blocks):
+        own_sites = sites[block_starts[block] : block_starts[block + 1]]
+        for place, k in enumerate(populations):
+            starts[block, place] = size
+            for donor in range(bounds[k], bounds[k + 1]):
+                code = 0
+                for bit, site in enumerate(own_sites):
+                    code |= (bits[donor, site >> 3] >> (site & 7) & 1) << bit
+                entry = starts[block, place]
+                while entry < size and codes[entry] != code:
+                    entry += 1
+                if entry == size:
+                    codes[entry], counts[entry], size = code, 0, size + 1
+                counts[entry] += 1
+        starts[block, -1] = size
+    return starts, codes[:size], counts[:size]
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -4,16 +4,18 @@ import numpy as np
 from scipy.optimize import minimize
 
 
-def fit_powers(ratios: list[np.ndarray], lengths: tuple[int, ...], MOST=1) -> np.ndarray:
+def fit_powers(ratios: list[np.ndarray], lengths: tuple[int, ...], most: float = 1.0) -> np.ndarray:
     """Weigh kinds of evidence so that their sums over stretches of `lengths` are true log odds.
 
     Each of `ratios`, (kinds, n_windows, n_choices), is relative to the right choice, the first.
+    The powers sum to at most `most`.
     """
     margins, sizes = _stretches(ratios, lengths)
     # Both likelihoods speak of the same alleles, which must not count more than once.
-    once = {"type": "ineq", "fun": lambda weights: MOST - weights.sum()}
-    start = np.full(len(margins), 0.3)
-    bounds = [(0, MOST)] * len(start)
+    once = {"type": "ineq", "fun": lambda weights: most - weights.sum()}
+    # Where every stretch is named rightly the loss is flat, and the start must then be the answer.
+    start = np.full(len(margins), 1 / len(margins))
+    bounds = [(0, most)] * len(start)
     return minimize(
         _loss, start, (margins, sizes), jac=True, bounds=bounds, constraints=once, tol=1e-5
     ).x

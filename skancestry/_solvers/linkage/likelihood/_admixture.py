@@ -11,8 +11,10 @@ from skancestry._solvers._simplex import minimize_quadratic
 from skancestry._solvers.genome._shortlist import blend_frequencies
 
 _MAX_NEWTON_STEPS = 8
-# Newton's method stops once a step moves the shares by less than this in all.
-_SETTLED = 0.02
+# Newton's method stops once its next step promises less than so many nats.
+_SETTLED = 3.0
+# Each step leaves this part of the way untaken, so that no share reaches 0.
+_KEPT = 0.15
 # Steps of Newton's method for the number of heterozygotes behind shallow reads.
 _HETEROZYGOSITY_STEPS = 5
 
@@ -46,10 +48,12 @@ def fit_admixture(
     """
     for _ in range(_MAX_NEWTON_STEPS):
         near = expand_at(likelihoods, frequencies, weights, shares, sites)
-        previous, shares = shares, minimize_quadratic(near.curvature, near.linear)
-        if np.abs(shares - previous).sum() < _SETTLED:
+        best = minimize_quadratic(near.curvature, near.linear)
+        if best @ (near.linear - near.curvature @ best / 2) < _SETTLED:
             break
-    return _zero_at(shares, near.curvature, near.linear)
+        # At a share of 0, an allele that no other population has makes Newton's steps crawl.
+        shares = best + _KEPT * (shares - best)
+    return _zero_at(best, near.curvature, near.linear)
 
 
 def expand_at(

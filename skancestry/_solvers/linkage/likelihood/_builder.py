@@ -58,9 +58,9 @@ def weigh_evidence(
     sample, windows = evidence.sample, genome.windows
     snp_weights = np.repeat(evidence.ld_weights, np.diff(windows.bounds))
     sites = thinned(sample.informative, SUMMARY_SNPS)
-    start = np.append(evidence.shares, 0) / evidence.shares.sum()
+    start = np.append(0.95 * evidence.shares / evidence.shares.sum(), [0.04, 0.01])
     fit = fit_admixture(sample.genotype_likelihoods, evidence.basis, snp_weights, start, sites)
-    weight = model.unlinked_weight_at(sample.information)
+    weight = model.unlinked_weight_at(sample.density)
     present = np.flatnonzero(fit.shares)
     n_free = min(len(sources.candidates) - 1, 8)
     # The information about a difference in frequency of one unit of drift.
@@ -70,13 +70,16 @@ def weigh_evidence(
         sisters=sources.sisters,
         misfit=weight * spread * _SISTER_ERROR / n_free,
         n_free=float(n_free),
+        coverage=sample.coverage,
+        variances=genome.variances(sample.coverage),
+        distances=sources.reach * DISTANCES,
     )
     if windows.is_linked:
-        power = model.tempering_at(sample.information)
+        power = model.tempering_at(sample.density)
         # The tempering is in the admixture model's weight already.
-        unlinked = unlinked._replace(quadratic=unlinked.quadratic / power)
+        unlinked = unlinked._replace(quadratic=unlinked.quadratic / power, misfit=0.0)
         n_distances = _n_plausible_distances(unlinked)
-        linked = _window_tables(model, genome, evidence, sources, fit, DISTANCES[n_distances - 1])
+        linked = _window_tables(model, genome, evidence, sources, fit, unlinked.distances[n_distances - 1])
     else:
         linked, power, n_distances = genome.linked, 1.0, len(DISTANCES)
         sites = telling_sites(sample, evidence.basis[present])
@@ -133,7 +136,7 @@ def _drifted(sisters: np.ndarray, distance: float) -> np.ndarray:
 
 def _n_plausible_distances(unlinked: Unlinked) -> int:
     """Count the distances up to the first at which the admixture model fits far worse."""
-    for count, distance in enumerate(DISTANCES[1:], 2):
+    for count, distance in enumerate(unlinked.distances[1:], 2):
         moved = _drifted(unlinked.sisters, distance)
         curvature, linear = moved @ unlinked.quadratic[:-1] @ moved.T, moved @ unlinked.quadratic[-1]
         shares = minimize_quadratic(curvature, linear)
@@ -161,13 +164,15 @@ def _window_tables(
     )
     own, sister = near[0, 0], near[0, sources.sisters[0]]
     contrast = 2 * (((own - sister) / (own + sister)) ** 2).sum(dtype=float)
-    info = evidence.sample.information
+    info = evidence.sample.density
     counted = model.weights_at(info)[0] * model.tempering_at(info) / model.unlinked_weight_at(info)
     return genome.linked._replace(
-        mosaic_gain=X("MOSAIC", 1) * (1 - 1 / model.sharpening) * contrast,
-        bonus=X("BONUS", 0) * (1 - 1 / model.sharpening) * contrast,
-        extra=X("EXTRA", 0) * max(1 - counted, 0.0),
-        near=near, far=far, far_distance=float(far_distance), blend=near[-1, -1], sharpening=1 + X('SHARP', 1) * (model.sharpening - 1)
+        mosaic_gain=(X("MOSAIC", 0) + X("FAM", 2.5) * model.relatedness**2) * (1 - 1 / model.sharpening) * contrast,
+        bonus=X("BONUS", .04) * (1 - 1 / model.sharpening) * contrast,
+        extra=X("EXTRA", .3) * max(1 - counted, 0.0),
+        spoiling=genome.linked.spoiling * (evidence.haplotypes.by_blocks is None),
+        n_known=len(sources.candidates),
+        near=near, far=far, far_distance=float(far_distance / sources.reach), blend=near[-1, -1], sharpening=1 + X('SHARP', 1) * (model.sharpening - 1)
     )
 
 
@@ -177,9 +182,9 @@ def _window_scores(
     """The weighted log-likelihood of each window and pair of these blends of the basis."""
     sample, haplotypes = evidence.sample, evidence.haplotypes
     frequency_weight, copying_weight = (
-        haplotypes.quality * each for each in model.weights_at(sample.information)
+        haplotypes.quality * each for each in model.weights_at(sample.density)
     )
-    frequency_weight += (1 - haplotypes.quality) * model.unlinked_weight_at(sample.information)
+    frequency_weight += (1 - haplotypes.quality) * model.unlinked_weight_at(sample.density)
     by_frequency = pair_scores(
         sample.genotype_likelihoods,
         weights @ evidence.basis,
@@ -204,7 +209,7 @@ def _window_scores(
 def donor_matches(confusion: np.ndarray | None, candidates: np.ndarray) -> np.ndarray:
     """For each row of the basis, how often each candidate's donors match its haplotypes best."""
     assert confusion is not None
-    among = np.vstack([confusion[candidates], confusion.mean(axis=0)])[:, candidates]
+    among = np.vstack([confusion[candidates], *[confusion.mean(axis=0)] * 2])[:, candidates]
     return among.astype(np.float32)
 
 
@@ -230,5 +235,6 @@ def _homozygosity(
         drifts=drifts,
         counted=(1 - evidence.dropout) ** 2 / (variance / max(weight, 1e-3) + INHERITANCE_SD**2),
         dropout=evidence.dropout,
+        poor_chance=evidence.poor_chance,
     )
     return term, 1 - observed / of_blend

@@ -12,7 +12,14 @@ from skancestry._kernels import jit
 
 # The parts of the calls that may be random, and their prior. Most arrays err in under 0.5%.
 _ERROR_RATES = np.array([0.0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 0.99])
-_ERROR_CHANCES = np.array([0.3, 0.25, 0.15, 0.1, 0.08, 0.05, 0.03, 0.02, 0.01, 0.005, 0.005])
+_IF_WELL_TYPED = np.array([0.35, 0.3, 0.2, 0.1, 0.03, 0.01, 0.005, 0.002, 0.001, 0.001, 0.001])
+_IF_POORLY_TYPED = np.array([0.02, 0.05, 0.1, 0.2, 0.23, 0.18, 0.1, 0.05, 0.03, 0.02, 0.02])
+# Poor DNA loses calls before it gives wrong ones, so the call rate predicts poor typing. Where most
+# calls are missing, the cause is more likely another chip. A row is a call rate and that chance.
+_POOR_TYPING = np.array([[0.5, 0.2], [0.75, 0.7], [0.93, 0.7], [0.985, 0.05]])
+# The parts of a genome that may be as far from the panel as an unknown ancestor, and their prior.
+_OUTSIDE_PARTS = np.array([0.0, 0.12, 0.25, 0.5, 0.75, 1.0, 1.5])
+_OUTSIDE_CHANCES = np.array([0.45, 0.17, 0.15, 0.12, 0.04, 0.05, 0.02])
 # The bins are even in the root of the frequency, since errors show most at the rarest alleles.
 _N_BINS = 12
 # The most heterozygotes that a first cross of distant populations adds, as a part of those expected.
@@ -24,9 +31,20 @@ _MISSING = 3
 _FREQUENCY = 4
 
 
+def poor_typing_chance(call_rate: float) -> float:
+    """The prior probability of many wrong calls, or of allelic dropout."""
+    return float(np.interp(call_rate, _POOR_TYPING[:, 0], _POOR_TYPING[:, 1]))
+
+
 @jit
-def assess_calls(calls: np.ndarray, frequencies: np.ndarray) -> tuple[float, bool]:
-    """The posterior median of the part of the calls that are random, and whether DNA is mixed."""
+def assess_calls(
+    calls: np.ndarray, frequencies: np.ndarray, lost_alleles: float, poor_chance: float
+) -> tuple[float, bool]:
+    """The posterior median of the part of the calls that are random, and whether DNA is mixed.
+
+    An allele that the panel lacks need not be an error: an unknown ancestor has it at the frequency
+    `lost_alleles`.
+    """
     counts = np.zeros((_N_BINS, 5))
     for snp in range(len(calls)):
         call, frequency = calls[snp], frequencies[snp]
@@ -41,7 +59,11 @@ def assess_calls(calls: np.ndarray, frequencies: np.ndarray) -> tuple[float, boo
     scores = np.empty(len(_ERROR_RATES))
     best = -np.inf
     for i in range(len(scores)):
-        scores[i] = _one_animal(counts, _ERROR_RATES[i]) + np.log(_ERROR_CHANCES[i])
+        scores[i] = -np.inf
+        chance = _IF_WELL_TYPED[i] + poor_chance * (_IF_POORLY_TYPED[i] - _IF_WELL_TYPED[i])
+        for j in range(len(_OUTSIDE_PARTS)):
+            score = _one_animal(counts, _ERROR_RATES[i], _OUTSIDE_PARTS[j] * lost_alleles)
+            scores[i] = np.logaddexp(scores[i], score + np.log(chance * _OUTSIDE_CHANCES[j]))
         best = max(best, scores[i])
     total = 0.0
     for i in range(len(scores)):
@@ -56,17 +78,18 @@ def assess_calls(calls: np.ndarray, frequencies: np.ndarray) -> tuple[float, boo
 
 
 @jit
-def _one_animal(counts: np.ndarray, error_rate: float) -> float:
+def _one_animal(counts: np.ndarray, error_rate: float, lost: float) -> float:
     """The calls' log-likelihood, at the inbreeding that gives their number of heterozygotes."""
     expected = heterozygotes = 1e-9
     for row in range(_N_BINS):
-        p, n_called = counts[row, _FREQUENCY], counts[row, 0] + counts[row, 1] + counts[row, 2]
+        p = lost + (1 - 2 * lost) * counts[row, _FREQUENCY]
+        n_called = counts[row, 0] + counts[row, 1] + counts[row, 2]
         expected += n_called * 2 * p * (1 - p) * (1 - error_rate)
         heterozygotes += counts[row, 1] - n_called * error_rate / 3
     kept = min(max(heterozygotes / expected, 1e-3), 1 + _MOST_HETEROSIS)
     value = 0.0
     for row in range(_N_BINS):
-        p = counts[row, _FREQUENCY]
+        p = lost + (1 - 2 * lost) * counts[row, _FREQUENCY]
         # No excess of heterozygotes can use up more than the copies of the rarer allele.
         single = min(kept * 2 * p * (1 - p), 2 * p - p * p / 5)
         chances = 1 - p - single / 2, single, p - single / 2

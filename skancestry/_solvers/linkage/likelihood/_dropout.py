@@ -10,42 +10,82 @@ from dataclasses import replace
 
 import numpy as np
 
+from skancestry._kernels import jit
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.panel._dropout import READ_ERROR, columns_for_runs, homozygosity_in_runs
+from skancestry._solvers.genome._shortlist import thinned
+from skancestry._solvers.panel._dropout import READ_ERROR, homozygosity_in_runs
 
-# A stretch has enough expected heterozygotes to measure their loss to about a tenth.
-_PER_STRETCH = 100
-# Breeds differ from Hardy and Weinberg's proportions by less than this.
-_MIN_DROPOUT = 0.15
-# Few stretches cannot tell dropout from the runs that a second cross has by chance.
-_FEW_STRETCHES, _MIN_DROPOUT_IN_FEW = 5, 0.5
+# So many calls measure the loss to about a percent, and are close enough together to show runs.
+_MAX_SITES = 16_384
+# Without dropout, the part of the heterozygotes that is lost still varies by this much.
+_USUAL_SD = 0.04
+# With dropout, its prior has this mean and standard deviation.
+_DROPOUT_MEAN = 0.25
+_DROPOUT_SD = 0.3
+# A smaller loss does no harm, and certain calls are quicker to score.
+_MIN_DROPOUT = 0.07
+# Inbred lines lead one to expect fewer heterozygotes than this a call, and so show no loss.
+_MIN_HETEROZYGOSITY = 0.01
+# Unlike parents add up to twice their populations' variance to the chance of a heterozygote, and
+# tracts of one population take as much away. This is the prior's standard deviation of that factor.
+_HETEROSIS_SD = 1.5
 # Misread homozygotes show only at SNPs that are expected to be heterozygous less often than this.
 _SELDOM = 0.1
-# With so many expected heterozygotes, runs are measured to a percent, and a smaller loss shows:
-# that of a depth of about 6.
-_ENOUGH_FOR_RUNS, _MIN_BEYOND_RUNS = 2000, 0.06
 
 
-def estimate_dropout(calls: np.ndarray, frequencies: np.ndarray) -> float:
-    """The part of the heterozygotes that the calls lack beyond their runs of homozygosity."""
-    expected, seen = 2 * frequencies * (1 - frequencies) * (calls >= 0), calls == 1
-    total = expected.sum()
-    # Inbred lines, with the error that their frequencies allow for, lead one to expect none.
-    if total < max(_PER_STRETCH / 2, len(calls) / 1000) or seen.sum() > total:
+def estimate_dropout(
+    sample: Sample, frequencies: np.ndarray, shares: np.ndarray, inbreeding: float, chance: float
+) -> float:
+    """The posterior mean of the part of the heterozygotes that were lost in typing.
+
+    The sample has these rough `shares` of populations with these `frequencies` and `inbreeding`.
+    `chance` is the prior probability of any such loss.
+    """
+    sites = thinned(sample.informative, _MAX_SITES)
+    is_heterozygous = sample.calls[sites] == 1
+    expected, kept, variance = _fit_heterozygosity(is_heterozygous, frequencies, shares, sites)
+    if expected.mean() < _MIN_HETEROZYGOSITY or 1 - kept < _MIN_DROPOUT:
         return 0.0
-    n_stretches = max(int(total / _PER_STRETCH), 1)
-    edges = np.searchsorted(expected.cumsum(), np.arange(n_stretches) * total / n_stretches)
-    kept = np.quantile(np.add.reduceat(seen, edges, dtype=int), 0.8) * n_stretches / total
-    if total < _ENOUGH_FOR_RUNS or not seen.any():
-        least = _MIN_DROPOUT if n_stretches >= _FEW_STRETCHES else _MIN_DROPOUT_IN_FEW
-        return float(1 - kept) if kept < 1 - least else 0.0
-    columns = columns_for_runs(2 * frequencies)
-    whole, in_runs, error = np.ravel(
-        homozygosity_in_runs(seen[None, columns], expected[None, columns])
-    )
-    beyond_runs = 1 - (1 - whole) / (1 - in_runs)
-    is_clear = kept < 1 - _MIN_DROPOUT or beyond_runs - 2 * error > _MIN_BEYOND_RUNS
-    return float(max(1 - kept, beyond_runs)) if is_clear else 0.0
+    _, in_runs, error = np.ravel(homozygosity_in_runs(is_heterozygous[None], expected[None]))
+    by_descent = min(max(in_runs - error, inbreeding), 0.99)
+    lost, variance = 1 - kept / (1 - by_descent), variance / (1 - by_descent) ** 2
+    without, within = variance + _USUAL_SD**2, variance + _DROPOUT_SD**2
+    log_odds = np.log(chance / (1 - chance) * np.sqrt(without / within))
+    log_odds += lost**2 / without / 2 - (lost - _DROPOUT_MEAN) ** 2 / within / 2
+    if_any = lost + (_DROPOUT_MEAN - lost) * variance / within
+    dropout = min(if_any / (1 + np.exp(-log_odds)), 1.0)
+    return float(dropout) if dropout >= _MIN_DROPOUT else 0.0
+
+
+@jit(fastmath=True)
+def _fit_heterozygosity(
+    is_heterozygous: np.ndarray, frequencies: np.ndarray, shares: np.ndarray, sites: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    """Regress the heterozygotes on those of the blend, and on the populations' variance.
+
+    The second term keeps a first cross from hiding its losses. Returns the chance of a heterozygote
+    at each site without any loss, the part of those that were kept, and the variance of that part.
+    """
+    means, squares = np.zeros(len(sites), np.float32), np.zeros(len(sites), np.float32)
+    for k in range(len(shares)):
+        for i in range(len(sites) if shares[k] else 0):
+            p = frequencies[k, sites[i]]
+            means[i] += shares[k] * p
+            squares[i] += shares[k] * p * p
+    hh = hv = hy = vy = 1e-9
+    vv = 1 / _HETEROSIS_SD**2
+    for i in range(len(sites)):
+        h, v = 2 * means[i] * (1 - means[i]), squares[i] - means[i] * means[i]
+        weight = 1 / (h * (1 - h) + 0.02)
+        hh, hv, vv = hh + weight * h * h, hv + weight * h * v, vv + weight * v * v
+        hy, vy = hy + weight * h * is_heterozygous[i], vy + weight * v * is_heterozygous[i]
+    determinant = hh * vv - hv * hv
+    kept = (hy * vv - vy * hv) / determinant
+    heterosis = min(max((vy * hh - hy * hv) / determinant / max(kept, 0.1), -2.0), 2.0)
+    kept = hy / (hh + heterosis * hv)
+    for i in range(len(sites)):
+        squares[i] = 2 * means[i] * (1 - means[i]) + heterosis * (squares[i] - means[i] * means[i])
+    return squares, kept, vv / determinant * max(kept, 0.05)
 
 
 def with_dropout(sample: Sample, dropout: float, frequencies: np.ndarray) -> Sample:

@@ -26,6 +26,9 @@ from skancestry._solvers.linkage.likelihood._unlinked import (
 )
 
 
+ALL = int(__import__("os").environ.get("ALL", 1))
+
+
 class Linked(NamedTuple):
     """The windows' likelihoods, in the order of a `LaneLayout`. They are empty without a map.
 
@@ -56,6 +59,7 @@ class Linked(NamedTuple):
     mosaic_gain: float
     extra: float
     bonus: float
+    n_known: int
 
 
 class Likelihood(NamedTuple):
@@ -104,10 +108,15 @@ def make_workspace(likelihood: Likelihood) -> Workspace:
 @jit(forceinline=True)
 def _changes_per_window(linked: Linked, state: State) -> float:
     """In both copies together. A redraw changes the ancestry only if it draws another source."""
-    changing = 2.0
-    for i in range(state.size):
-        changing -= (state.units[0, i] ** 2 + state.units[1, i] ** 2) / UNITS**2
-    return linked.breakpoints[state.rate] * changing
+    changing = 0
+    for side in range(2):
+        known = 0
+        for i in range(state.size):
+            if state.populations[i] < linked.n_known:
+                changing += 2 * known * state.units[side, i]
+                known += state.units[side, i]
+        changing += ALL * 2 * known * (UNITS - known)
+    return linked.breakpoints[state.rate] * changing / UNITS**2
 
 
 @jit(forceinline=True)
@@ -194,7 +203,7 @@ def _along_chromosomes(
 @jit
 def log_likelihood(likelihood: Likelihood, state: State, work: Workspace) -> float:
     """A tree must have been written as a mixture too, by `complete`."""
-    sizes, distance = describe(state, work), DISTANCES[state.distance]
+    sizes, distance = describe(state, work), likelihood.unlinked.distances[state.distance]
     parents = work.sources, work.shares, sizes
     unlinked, scratch = likelihood.unlinked, work.numbers
     scratch[-1] = 0.0

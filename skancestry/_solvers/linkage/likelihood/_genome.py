@@ -8,7 +8,7 @@ from skancestry._kernels._vectors import LANES
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.hmm._engine import redraw_probabilities
 from skancestry._solvers.hmm._lanes import LaneLayout
-from skancestry._solvers.linkage._state import GENERATIONS
+from skancestry._solvers.linkage._state import DISTANCES, GENERATIONS
 from skancestry._solvers.linkage.likelihood._evaluation import Linked
 from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
 
@@ -29,7 +29,7 @@ class Genome:
         self.windows = windows
         self.layout = layout = LaneLayout(windows.gaps, is_exact)
         steps = windows.gaps[np.isfinite(windows.gaps)] / 100
-        morgans = steps.mean() * len(windows.gaps) if len(steps) else _UNMAPPED_MORGANS
+        self.morgans = steps.mean() * len(windows.gaps) if len(steps) else _UNMAPPED_MORGANS
         redraws = np.array([redraw_probabilities(layout.gaps, age) for age in GENERATIONS])
         no_tables = np.empty((0, 0, 0, LANES), np.float32)
         self.linked = Linked(
@@ -49,13 +49,15 @@ class Genome:
             mosaic_gain=0.0,
             extra=0.0,
             bonus=0.0,
+            n_known=1 << 30,
         )
         no_snps = np.empty((0, 0, LANES), np.float32)
         self.unlinked = Unlinked(
             quadratic=np.empty((0, 0)),
             sisters=np.empty(0, np.intp),
-            # The variance of the mean of a Markov chain, over so many of its correlation lengths.
-            variances=2 / (GENERATIONS * morgans + 2),
+            distances=np.zeros(len(DISTANCES)),
+            coverage=1.0,
+            variances=self.variances(1.0),
             misfit=0.0,
             n_free=0.0,
             frequencies=no_snps,
@@ -64,3 +66,10 @@ class Genome:
             exact_top=0.0,
             exact_quadratic=np.empty((0, 0)),
         )
+
+    def variances(self, coverage: float) -> np.ndarray:
+        """``Unlinked.variances`` in this part of the genome.
+
+        They are those of the mean of a Markov chain, over so many of its correlation lengths.
+        """
+        return 2 / (GENERATIONS * self.morgans * coverage + 2)

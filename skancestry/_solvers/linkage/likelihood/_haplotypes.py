@@ -18,6 +18,10 @@ from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel, donors
 
 # With fewer calls a window, a query's phase would only confirm the first guess at its ancestry.
 MIN_CALLS_TO_PHASE = 4
+# In cM. A longer window counts as several of these.
+PHASING_WINDOW = 3.0
+# A sample with this part of the sites is read in the blocks of all of them, which are counted once.
+_MIN_CALL_RATE_FOR_SHARED_BLOCKS = 0.75
 # Reads are phased at any depth, and their phase is trusted by half at so many calls' worth a window.
 _HALF_PHASED = MIN_CALLS_TO_PHASE + 1
 # A phase that is trusted less than this is not worth the time.
@@ -69,31 +73,42 @@ class HaplotypeScorer:
         self.phaser = Phaser(model.donors, windows.places[sites])
         self.stretches = dealt_stretches(windows.places[sites])
         at_sites = model.frequencies[:, sites], self.window_of[sites], len(windows.gaps)
+        self.n_spans = len(windows.gaps) * max(model.window_size / PHASING_WINDOW, 1)
         self.copier = Copier(model.donors, self.phaser.lanes, *at_sites)
 
     def score(
         self, sample: Sample, candidates: np.ndarray, leading: np.ndarray, allele_error: float = 0.0
     ) -> HaplotypeScores:
         """The sample is phased against the first few of the `leading` populations."""
-        n_windows, quality = len(self.windows.gaps), 1.0
-        called = np.flatnonzero(sample.calls[self.sites] >= 0)
+        quality, called = 1.0, np.flatnonzero(sample.calls[self.sites] >= 0)
         if sample.likelihoods is not None:
-            per_window = sample.information * len(self.sites) / n_windows
+            per_window = sample.density * len(self.sites) / self.n_spans
             quality = 1 / (1 + (_HALF_PHASED / per_window) ** 2)
             if quality < _MIN_PHASE_QUALITY:
                 return HaplotypeScores(quality=0.0)
-        if sample.likelihoods is not None or len(called) >= MIN_CALLS_TO_PHASE * n_windows:
+        if sample.likelihoods is not None or len(called) >= MIN_CALLS_TO_PHASE * self.n_spans * sample.coverage:
             phased, miscopy = self.phase(sample, leading), max(MISCOPY, min(allele_error, 0.25))
             scores = self.copier.scores(*phased, candidates, self.model.copying_rate, miscopy)
             return HaplotypeScores(by_copying=scores, quality=quality)
         if not len(called):
             return HaplotypeScores(quality=0.0)
-        blocks = self.haplotypes_at(called, candidates)
+        if len(called) >= _MIN_CALL_RATE_FOR_SHARED_BLOCKS * len(self.sites) * sample.coverage:
+            blocks, rows = replace(self._all_blocks, **self._smoothing), candidates
+        else:
+            blocks, rows = self.haplotypes_at(called, candidates), np.arange(len(candidates))
         middles = self.window_of[blocks.haplotypes.middles]
         windows, of_block = np.unique(middles, return_inverse=True)
-        calls, everyone = sample.calls[blocks.haplotypes.snps], np.arange(len(candidates))
-        tables = blocks.tables(calls, everyone, of_block, len(windows))[0]
+        calls = sample.calls[blocks.haplotypes.snps]
+        tables = blocks.tables(calls, rows, of_block, len(windows), int(__import__("os").environ.get("MEIOSES", 3)))[0]
         return HaplotypeScores(by_blocks=tables, block_windows=windows)
+
+    @cached_property
+    def _all_blocks(self) -> HaplotypeModel:
+        return self.haplotypes_at(np.arange(len(self.sites)), np.arange(len(self.donors.sizes)))
+
+    @property
+    def _smoothing(self) -> dict[str, float]:
+        return {"recombination": self.model.recombination, "pseudocount": self.model.pseudocount}
 
     def phase(self, sample: Sample, leading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The genotypes' likelihoods in lanes, and two phasings of them."""
@@ -110,8 +125,7 @@ class HaplotypeScorer:
         starts = block_starts(self.stretches[called], cm)
         counts = donors_in_blocks(self.donors, populations, called, starts)
         frequencies = model.frequencies[np.ix_(populations, snps)]
-        smoothing = model.recombination, model.pseudocount
-        return HaplotypeModel(replace(counts, snps=snps), frequencies, cm, *smoothing)
+        return HaplotypeModel(replace(counts, snps=snps), frequencies, cm, **self._smoothing)
 
     def is_one_haplotype(self, sample: Sample, leading: np.ndarray) -> bool:
         """Whether a sample without heterozygotes is an inbred line, and not one read a site.

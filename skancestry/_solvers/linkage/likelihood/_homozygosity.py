@@ -20,12 +20,12 @@ from skancestry._solvers.hmm._lanes import Integers
 from skancestry._solvers.linkage.likelihood._unlinked import Parents, drifted_entry
 
 # The excess homozygosity that a state leaves unexplained is a mixture of normal distributions.
-# A row is a chance, a mean and a standard deviation.
+# A row has its chances if the sample is well and poorly typed, its mean and its standard deviation.
 _EXCESS = np.array(
     [
-        [0.80, 0.00, 0.02],  # outbred, and well typed
-        [0.15, 0.12, 0.10],  # inbred, or typed with dropout
-        [0.05, 0.60, 0.30],  # an inbred line, or one read a site
+        [0.85, 0.10, 0.00, 0.02],  # outbred, and without dropout
+        [0.12, 0.70, 0.15, 0.12],  # inbred, or with dropout
+        [0.03, 0.20, 0.60, 0.30],  # an inbred line, or one read a site
     ]
 )
 # However many SNPs are typed, the excess varies by this much with the tracts that were inherited.
@@ -54,6 +54,8 @@ class Homozygosity(NamedTuple):
     counted, dropout : float
         The precision with which the rest of the likelihood counted the excess, and the excess that
         it already allowed for.
+    poor_chance : float
+        The prior probability that the sample is poorly typed.
     """
 
     observed: float
@@ -63,10 +65,11 @@ class Homozygosity(NamedTuple):
     drifts: Floats
     counted: float
     dropout: float
+    poor_chance: float
 
 
 NO_HOMOZYGOSITY = Homozygosity(
-    0.0, 0.0, np.empty((0, 0)), np.empty(0, np.intp), np.empty(0), 0.0, 0.0
+    0.0, 0.0, np.empty((0, 0)), np.empty(0, np.intp), np.empty(0), 0.0, 0.0, 0.0
 )
 
 
@@ -91,6 +94,7 @@ def homozygosity_term(evidence: Homozygosity, parents: Parents, distance: float)
     noise = evidence.variance + INHERITANCE_SD**2 + (_DRIFT_ERROR * drifted) ** 2
     density = 1e-30
     for row in range(len(_EXCESS)):
-        chance, mean, variance = _EXCESS[row, 0], _EXCESS[row, 1], noise + _EXCESS[row, 2] ** 2
+        chance = _EXCESS[row, 0] + evidence.poor_chance * (_EXCESS[row, 1] - _EXCESS[row, 0])
+        mean, variance = _EXCESS[row, 2], noise + _EXCESS[row, 3] ** 2
         density += chance * np.exp(-((unexplained - mean) ** 2) / variance / 2) / np.sqrt(variance)
     return np.log(density) + evidence.counted * (excess - evidence.dropout) ** 2 / 2

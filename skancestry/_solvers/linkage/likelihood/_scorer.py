@@ -11,11 +11,13 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._shortlist import Shortlister
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.linkage._model import LinkageModel
-from skancestry._solvers.linkage.likelihood._call_quality import assess_calls
+from skancestry._solvers.linkage._outside import Sisters
+from skancestry._solvers.linkage.likelihood._call_quality import assess_calls, poor_typing_chance
 from skancestry._solvers.linkage.likelihood._copying import MISCOPY
 from skancestry._solvers.linkage.likelihood._dropout import estimate_dropout, with_dropout
-from skancestry._solvers.linkage.likelihood._haplotypes import HaplotypeScorer, HaplotypeScores
+from skancestry._solvers.linkage.likelihood._haplotypes import MIN_CALLS_TO_PHASE, HaplotypeScorer, HaplotypeScores
 from skancestry._solvers.linkage.likelihood._parents import ParentFinder
+from skancestry._solvers.linkage.sampler._proposals import likely_populations
 
 # Few calls shortlist poorly, so they keep more candidates: this many calls' worth of them.
 _SHORTLIST_CALLS = 200_000
@@ -44,12 +46,14 @@ class Evidence:
         The sample with any allelic dropout allowed for, and as it came.
     candidates, shares : ndarray of shape (c,)
         The populations that it may have, from the likeliest, and their rough shares.
-    basis : ndarray of shape (c + 1, n_snps)
-        The candidates' allele frequencies and the panel's mean, as this sample's calls read them.
+    basis : ndarray of shape (c + 2, n_snps)
+        The basis of `Sources`, as this sample's calls would read it.
     ld_weights : ndarray of shape (n_windows,)
         The discount on each window's SNPs for repeating each other.
     error_rate, dropout : float
         The part of its calls that are random, and of its heterozygotes that were lost.
+    poor_chance : float
+        The chance of many such faults, by its call rate alone.
     is_mixed_dna : bool
         Whether the calls are those of two animals together.
     haplotypes : HaplotypeScores
@@ -63,6 +67,7 @@ class Evidence:
     ld_weights: np.ndarray
     error_rate: float
     dropout: float
+    poor_chance: float
     is_mixed_dna: bool
     haplotypes: HaplotypeScores
 
@@ -73,6 +78,8 @@ class LinkageScorer:
     def __init__(self, model: LinkageModel, windows: Windows) -> None:
         self.model, self.windows = model, windows
         self.shortlister = Shortlister(model.frequencies, windows)
+        self.sisters = Sisters.of(model.frequencies)
+        self.lost_alleles = self.sisters.lost_alleles
         self.centre = model.frequencies.mean(axis=0)
         self.haplotypes = HaplotypeScorer(model, windows) if model.donors else None
         if self.haplotypes:
@@ -93,10 +100,11 @@ class LinkageScorer:
         if parents is not None:
             candidates = np.append(parents, leading[~np.isin(leading, parents)])[: len(leading)]
         blend = self.shortlister.mixture(shares)
-        error_rate, dropout, is_mixed_dna = 0.0, 0.0, False
+        error_rate, dropout, is_mixed_dna, poor_chance = 0.0, 0.0, False, poor_typing_chance(1.0)
         if sample.likelihoods is None:
-            error_rate, is_mixed_dna = assess_calls(sample.calls, blend)
-            dropout = self._dropout(sample, leading, blend)
+            poor_chance = poor_typing_chance(sample.density)
+            error_rate, is_mixed_dna = assess_calls(sample.calls, blend, self.lost_alleles, poor_chance)
+            dropout = self._dropout(sample, leading, shares, blend, poor_chance)
         read = with_dropout(sample, dropout, blend) if dropout else sample
 
         frequencies, rows, scorer = self.model.frequencies, candidates, self.haplotypes
@@ -108,15 +116,20 @@ class LinkageScorer:
         haplotypes = HaplotypeScores(quality=0.0)
         if scorer:
             haplotypes = scorer.score(read, rows, leading, allele_error)
+        if haplotypes.by_blocks is not None and parents is None:
+            kept = _supported_by_blocks(haplotypes.by_blocks)
+            candidates, rows = candidates[kept], rows[kept]
+            haplotypes = replace(haplotypes, by_blocks=haplotypes.by_blocks[:, kept[:, None], kept])
         return Evidence(
             sample=read,
             as_called=sample,
             candidates=candidates,
-            shares=shares[candidates],
+            shares=shares[candidates] + 1e-9 * (not shares[candidates].any()),
             basis=_as_read(frequencies, rows, self.centre, allele_error),
-            ld_weights=(1 / (1 + read.information * self.model.redundancy)).astype(np.float32),
+            ld_weights=(1 / (1 + read.density * self.model.redundancy)).astype(np.float32),
             error_rate=error_rate,
             dropout=dropout,
+            poor_chance=poor_chance,
             is_mixed_dna=is_mixed_dna,
             haplotypes=haplotypes if scorer else replace(haplotypes, quality=1.0),
         )
@@ -127,7 +140,10 @@ class LinkageScorer:
             count = _SHORTLIST_CALLS // len(sample.calls)
             count = min(max(count, _CANDIDATES_IN_TUNING), _MOST_FOR_FEW_CALLS)
             return self.shortlister.leading(sample, count, count)
-        limit = _MOST_FOR_FEW_CALLS if self.windows.is_linked else _MOST_UNLINKED
+        # Where haplotypes are few enough to count for all, they shorten the list themselves.
+        is_sparse = self.haplotypes and len(sample.calls) < MIN_CALLS_TO_PHASE * self.haplotypes.n_spans
+        is_cheap = not self.windows.is_linked or (is_sparse and sample.likelihoods is None)
+        limit = _MOST_UNLINKED if is_cheap else _MOST_FOR_FEW_CALLS
         fewest = _SHORTLIST_CALLS // max(len(sample.informative), 1)
         fewest = min(max(fewest, _FEWEST_CANDIDATES), limit)
         most = max(fewest, _MOST_SUPPORTED)
@@ -139,9 +155,12 @@ class LinkageScorer:
             candidates = np.append(candidates, np.argsort(-matches)[: max(count, 0)])
         return candidates, shares
 
-    def _dropout(self, sample: Sample, leading: np.ndarray, blend: np.ndarray) -> float:
-        dropout = estimate_dropout(sample.calls, blend)
-        lacks_all = dropout > 1 - MISCOPY
+    def _dropout(
+        self, sample: Sample, leading: np.ndarray, shares: np.ndarray, blend: np.ndarray, poor_chance: float
+    ) -> float:
+        inbreeding = float(shares**2 @ self.model.inbreeding)
+        dropout = estimate_dropout(sample, self.model.frequencies, shares, inbreeding, poor_chance)
+        lacks_all = dropout > 1 - 5 * MISCOPY
         if lacks_all and self.haplotypes and self.haplotypes.is_one_haplotype(sample, leading):
             return 0.0
         return dropout
@@ -159,16 +178,22 @@ class LinkageScorer:
         return self.parent_finder.without(self.model, candidates, found) if found else None
 
 
+def _supported_by_blocks(tables: np.ndarray) -> np.ndarray:
+    """The places of the candidates that best explain some blocks, from the best."""
+    weights = likely_populations(np.ascontiguousarray(np.moveaxis(tables, 0, -1)))
+    return np.argsort(-weights, kind="stable")[: int(__import__("os").environ.get("KEPT", 32))]
+
+
 @jit(fastmath=True)
 def _as_read(
     frequencies: np.ndarray, rows: np.ndarray, centre: np.ndarray, allele_error: float
 ) -> np.ndarray:
-    """These rows and then the centre, as the chance of reading the counted allele."""
-    basis = np.empty((len(rows) + 1, len(centre)), np.float32)
+    """These rows, the centre and one half, as the chance of reading the counted allele."""
+    basis = np.empty((len(rows) + 2, len(centre)), np.float32)
     error, kept = np.float32(allele_error), np.float32(1 - 2 * allele_error)
     for place in range(len(rows)):
         for snp in range(len(centre)):
             basis[place, snp] = error + kept * frequencies[rows[place], snp]
     for snp in range(len(centre)):
-        basis[-1, snp] = error + kept * centre[snp]
+        basis[-2, snp], basis[-1, snp] = error + kept * centre[snp], 0.5
     return basis

@@ -36,8 +36,12 @@ class Unlinked(NamedTuple):
         H above b, for the log-likelihood b'q - q'Hq/2 of shares q. Its maximum is 0.
     sisters : ndarray of shape (n,)
         The source towards which each one drifts. An unknown source is its own.
+    distances : ndarray
+        How far each of `DISTANCES` moves a source towards its sister.
+    coverage : float
+        The part of the genome that has calls.
     variances : ndarray
-        For each of `GENERATIONS`, that of an inherited share, as a part of q (1 - q).
+        For each of `GENERATIONS`, that of an inherited share there, as a part of q (1 - q).
     misfit, n_free : float
         A sister is only a prediction, so it misses the truth in each of ``n_free`` directions.
         ``misfit`` is the variance of that miss, in units of the sample's own noise.
@@ -51,6 +55,8 @@ class Unlinked(NamedTuple):
 
     quadratic: Floats
     sisters: Integers
+    distances: Floats
+    coverage: float
     variances: Floats
     misfit: float
     n_free: float

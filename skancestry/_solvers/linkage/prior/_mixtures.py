@@ -12,13 +12,15 @@ import numpy as np
 from scipy.special import gammaln
 
 from skancestry._kernels import jit
-from skancestry._solvers.linkage._state import GENERATIONS, MAX_POPULATIONS, UNITS, State
+from skancestry._solvers.linkage._state import GENERATIONS, MAX_POPULATIONS, OLD_GENERATIONS, UNITS, State
 from skancestry._solvers.hmm._engine import Floats
 
 # Most mixtures that no tree describes are composites, and few are long rotations.
 _POOLED_CHANCE = 0.75
 # Small, since the trees have these too; but chains pass through them on their way to the trees.
 _ONE_POPULATION_CHANCE = 0.05
+# The odds of one more population in an old composite, beside those in a recent mixture.
+_FURTHER_FOUNDER_ODDS = 0.4
 _LOG_FACTORIALS = gammaln(np.arange(2 * UNITS + 1) + 1)
 _LOGS = np.log(np.maximum(np.arange(2 * UNITS + 1), 1))
 POOLED_RATES = np.full(len(GENERATIONS), 1 / len(GENERATIONS))
@@ -27,7 +29,7 @@ _LOG_SEPARATE_RATES = np.log(SEPARATE_RATES)
 
 
 class MixturePrior(NamedTuple):
-    """Log priors by the number of populations: in all, and in each parent and in both."""
+    """Log priors by age and number of populations; and by the numbers in each parent and in both."""
 
     pooled: Floats
     separate: Floats
@@ -37,9 +39,11 @@ class MixturePrior(NamedTuple):
 def mixture_prior(n_populations: int) -> MixturePrior:
     most = min(n_populations, MAX_POPULATIONS)
     sizes = np.arange(most + 1)
-    chances = np.append([0, 0], 1 / sizes[2:] ** 1.0)
-    chances *= (1 - _ONE_POPULATION_CHANCE) / max(chances.sum(), 1e-9)
-    chances[1] = _ONE_POPULATION_CHANCE
+    # By age and number. An old composite has few founders, and a recent mongrel may have many.
+    fewer = np.where(GENERATIONS > OLD_GENERATIONS, _FURTHER_FOUNDER_ODDS, 1)[:, None]
+    chances = fewer**sizes * np.append([0, 0], 1 / sizes[2:])
+    chances *= (1 - _ONE_POPULATION_CHANCE) / np.maximum(chances.sum(axis=1, keepdims=True), 1e-9)
+    chances[:, 1] = _ONE_POPULATION_CHANCE
     first, second, shared = np.ogrid[: most + 1, : most + 1, : most + 1]
     in_all = first + second - shared
     is_possible = (shared <= np.minimum(first, second)) & (in_all <= most)
@@ -70,7 +74,7 @@ def _log_ewens(n_units: int, most: int) -> Floats:
 @jit
 def mixture_log_prior(state: State, pooled_table: Floats, separate_table: Floats) -> float:
     """The log prior of a mixture's units and age, from the tables of `mixture_prior`."""
-    pooled, separate = pooled_table[state.size], _LOG_SEPARATE_RATES[state.rate]
+    pooled, separate = pooled_table[state.rate, state.size], _LOG_SEPARATE_RATES[state.rate]
     n_first = n_second = 0
     for i in range(state.size):
         first, second = state.units[0, i], state.units[1, i]

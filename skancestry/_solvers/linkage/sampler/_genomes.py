@@ -8,7 +8,7 @@ from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, aligned_zeros
 from skancestry._solvers.hmm._engine import Emissions, Floats
 from skancestry._solvers.hmm._lanes import draw_genome, lane_log_likelihood
-from skancestry._solvers.linkage._state import DISTANCES, MAX_POPULATIONS
+from skancestry._solvers.linkage._state import MAX_POPULATIONS, UNITS, State
 from skancestry._solvers.linkage.likelihood._evaluation import (
     Likelihood,
     blended_part,
@@ -16,7 +16,7 @@ from skancestry._solvers.linkage.likelihood._evaluation import (
     gather_emissions,
     make_workspace,
 )
-from skancestry._solvers.linkage.likelihood._unlinked import admixture_log_likelihood
+from skancestry._solvers.linkage.likelihood._unlinked import Unlinked, admixture_log_likelihood
 
 
 def draw_genomes(
@@ -40,7 +40,7 @@ def _draw(
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """The draws of paths share their `uniforms`, each draw using them at other windows."""
-    linked, work = likelihood.linked, make_workspace(likelihood)
+    linked, unlinked, work = likelihood.linked, likelihood.unlinked, make_workspace(likelihood)
     copies, unlike = np.zeros((len(states), 2, n_sources)), np.zeros(len(states))
     inherited, noise = np.empty((2, MAX_POPULATIONS)), np.empty(2 * MAX_POPULATIONS)
     history = aligned_zeros(0)
@@ -70,21 +70,46 @@ def _draw(
                     copies[index, side, source] = (1 - blended) * inherited[side, place]
         if blended > 0:
             for i in range(sizes[0] + sizes[1]):
-                noise[i] = np.sqrt(-2 * np.log1p(-rng.random())) * np.cos(2 * np.pi * rng.random())
-            parents, distance = (work.sources, work.shares, sizes), DISTANCES[state.distance]
+                noise[i] = _normal(rng)
+            parents, distance = (work.sources, work.shares, sizes), unlinked.distances[state.distance]
             admixture_log_likelihood(
-                likelihood.unlinked, parents, distance, state.rate, blended, work.numbers, noise
+                unlinked, parents, distance, state.rate, blended, work.numbers, noise
             )
             inherited[:] = 0.0
             for side in range(2):
                 for i in range(sizes[side]):
                     inherited[side, work.places[side, i]] = noise[side * sizes[0] + i]
+            if unlinked.coverage < 1:
+                _add_untyped(unlinked, state, inherited, rng)
             unlike[index] += blended
             for place in range(state.size):
                 unlike[index] -= blended * inherited[0, place] * inherited[1, place]
                 for side in range(2):
                     copies[index, side, state.populations[place]] += blended * inherited[side, place]
     return copies, unlike
+
+
+@jit
+def _add_untyped(unlinked: Unlinked, state: State, inherited: Floats, rng: np.random.Generator) -> None:
+    """Widen the shares `inherited` in the typed part to the whole genome, from the parents' shares."""
+    typed = unlinked.coverage
+    # The variance of a part is 2 / (n + 2), where n is its number of correlation lengths.
+    n_untyped = (2 / unlinked.variances[state.rate] - 2) * (1 - typed) / typed
+    for side in range(2):
+        total = 0.0
+        for place in range(state.size):
+            share = state.units[side, place] / UNITS
+            error = _normal(rng) * np.sqrt(2 / (n_untyped + 2) * share)
+            inherited[side, place] = typed * inherited[side, place] + (1 - typed) * max(share + error, 0)
+            total += inherited[side, place]
+        for place in range(state.size):
+            inherited[side, place] /= total
+
+
+@jit
+def _normal(rng: np.random.Generator) -> float:
+    """By Box and Muller's method, which compiles far faster than NumPy's own."""
+    return np.sqrt(-2 * np.log1p(-rng.random())) * np.cos(2 * np.pi * rng.random())
 
 
 @jit(forceinline=True)

@@ -17,6 +17,8 @@ from skancestry._kernels import jit
 
 # Shares are estimated in steps of one over this.
 _N_STEPS = 2000
+# A smaller share than this is not counted as an ancestor that an interval could miss.
+_LEAST_ANCESTOR = 0.01
 
 
 class Clades(NamedTuple):
@@ -99,3 +101,22 @@ def least_loss(clades: Clades, populations: np.ndarray, draws: np.ndarray) -> np
     for row in range(n_present):
         shares[row] /= lengths[-1]
     return shares[:n_present]
+
+
+def credible_intervals(draws: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The low and the high end of each column of `draws` of some shares, of shape (n, c).
+
+    They hold the shares that a sample really has at this `level`. Equal tails would not, where an
+    ancestor could be any of many populations: each is so unlikely that its interval would be 0 to 0.
+    So the upper tails are shortened, until together they hold no more than their part of the
+    ancestors in the draws.
+    """
+    ordered, tail = np.sort(draws, axis=0), (1 - level) / 2
+    n_cut = int(tail * len(draws))
+    is_ancestor = ordered > _LEAST_ANCESTOR
+    missed = np.cumsum(is_ancestor[: -1 - n_cut : -1].sum(axis=1))
+    n_cut_above = np.searchsorted(missed, tail * np.count_nonzero(is_ancestor), "right")
+    # An interval that reaches the whole genome misses nothing above, so it may miss more below.
+    is_whole = ordered[-1 - n_cut] >= 1 - 1e-9
+    low = np.where(is_whole, ordered[int(2 * tail * len(draws))], ordered[n_cut])
+    return low, ordered[-1 - n_cut_above]

@@ -52,11 +52,11 @@ class LinkagePosterior(SampledPosterior):
         It is what the admixture model finds in the sample, beyond the known ancestors' shares.
         """
         candidates, n_known = self.sources.candidates, len(self.sources.candidates)
-        left = np.maximum(self.weighed.shares[:-1] - self.shares()[candidates], 0)
+        left = np.maximum(self.weighed.shares[:n_known] - self.shares()[candidates], 0)
         states = self.chains.draws.ravel()
         counts = np.bincount(states["slots"].ravel(), minlength=len(self.populations)) + 1e-9
         guess = counts[n_known:] @ self.sources.weights[n_known:]
-        guess = guess[:-1] + guess[-1] / n_known
+        guess = guess[:n_known] + guess[n_known:].sum() / n_known
         blend = left + _GUESS_WEIGHT * guess / guess.sum()
         return np.bincount(candidates, blend / blend.sum(), self.n_populations)
 

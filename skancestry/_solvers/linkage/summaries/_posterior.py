@@ -13,6 +13,7 @@ from skancestry._solvers.linkage.likelihood._evaluation import Likelihood
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.sampler._search import Chains
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+from skancestry._solvers.linkage.summaries._estimate import credible_intervals
 from skancestry._solvers.linkage.summaries._local import LocalChains
 from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior, summarise
 
@@ -27,9 +28,8 @@ class DrawnPosterior(Posterior):
         return self.widen(self.estimate)[:-1]
 
     def interval(self, level: float) -> np.ndarray:
-        ordered = np.sort(self._draws.shares, axis=0)
-        tail = int((1 - level) / 2 * len(ordered))
-        ends = np.minimum(ordered[tail], self.estimate), np.maximum(ordered[-1 - tail], self.estimate)
+        low, high = credible_intervals(self._draws.shares, level)
+        ends = np.minimum(low, self.estimate), np.maximum(high, self.estimate)
         return self.widen(np.clip(ends, 0, 1))[:, :-1]
 
     def expected_error(self) -> float:

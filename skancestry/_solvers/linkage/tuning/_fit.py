@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from skancestry._genotypes import GeneticMap
-from skancestry._kernels import Matrix
+from skancestry._kernels import Matrix, PackedMatrix
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
@@ -23,6 +24,8 @@ from skancestry._solvers.linkage.tuning._trial import (
 from skancestry._solvers.linkage.tuning._validation import validate
 from skancestry._solvers.linkage.tuning._weights import learn_weights
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all
+from skancestry._solvers.phasing._blocks import estimate_phase, is_dense
+from skancestry._solvers.phasing._donor_panel import DEALT_CM, dealt_stretches
 from skancestry._solvers.phasing._unmarking import phase_for_storage
 from skancestry._solvers.validation._calibration import UNTESTED_SD, Validation
 from skancestry._solvers.validation._splits import N_FOLDS, hold_out
@@ -31,6 +34,8 @@ from skancestry._solvers.validation._splits import N_FOLDS, hold_out
 MIN_SNPS_TO_TUNE = 50
 # A genome gets about this many windows, which is 3 cM each in a mammal.
 _N_WINDOWS = 800
+# In cM. On a sparse map, a window is as long as a block of haplotypes.
+_SPARSE_WINDOW = DEALT_CM / 2
 # A very long map gets longer windows, so as to have no more than this.
 _MAX_WINDOWS = 4000
 # So many references measure linkage disequilibrium well enough.
@@ -67,14 +72,18 @@ def fit_linkage_model(
         window_size=window_size,
         frequencies=panel.frequencies,
         inbreeding=inbreeding(panel),
+        relatedness=1 - float(panel.families.weights.mean()),
         redundancy=_redundancy(X.take(rows=sampled), Y[sampled], panel.frequencies, windows),
         weights=np.tile([_UNTUNED_WEIGHT, 0.0], (len(CALL_RATES), 1)),
         unlinked_weights=np.full(len(CALL_RATES), _UNTUNED_WEIGHT),
     )
+    copies = windows.is_linked and has_purebreds_of_all(Y)
+    if copies and not X.is_phased and not is_dense(panel.genetic_map):
+        panel = _phased_in_blocks(panel, rng)
     n_splits = int(np.clip(_SPLIT_BUDGET // (X.shape[0] * X.shape[1]), 1, N_FOLDS))
     if X.shape[1] < MIN_SNPS_TO_TUNE or not (splits := hold_out(panel, rng, n_splits)):
         return model, Validation.untested(UNTESTED_SD)
-    if windows.is_linked and has_purebreds_of_all(Y):
+    if copies:
         model = replace(model, copied_snps=_copied_snps(panel.frequencies))
     trials = [LinkageTrial(model, split, rng, n_jobs) for split in splits]
     learned, affinities = _tune(trials, rng)
@@ -87,6 +96,13 @@ def fit_linkage_model(
     donors = donors.dealt(windows.places[sites], rng)
     confusion = confusion_of(affinities, effective_donors(panel))
     return replace(model, donors=donors, population_confusion=confusion), validation
+
+
+def _phased_in_blocks(panel: Panel, rng: np.random.Generator) -> Panel:
+    """A sparse map's haplotypes are short, and EM within blocks phases them better than copying."""
+    parts, populations = dealt_stretches(panel.windows.places), panel.Y.argmax(axis=1)
+    alleles = estimate_phase(panel.X.calls(), populations, panel.genetic_map, rng, parts)
+    return replace(panel, X=PackedMatrix.from_haplotypes(alleles))
 
 
 def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, np.ndarray | None]:
@@ -109,18 +125,19 @@ def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, n
             found.extend(score_first_crosses(trial.scorer, thinned, parents, trial.n_jobs))
         return found
 
+    weigh = partial(learn_weights, window_size=last.model.window_size)
     crosses = scored(1.0, None)
-    by_frequency = best = learn_weights(crosses[:_N_WEIGHED], None)
+    by_frequency = best = weigh(crosses[:_N_WEIGHED], None)
     if last.model.donors:
         sizes = effective_donors(last.split.train)
         affinities = learn_affinities(crosses + last.singletons(), sizes)
         confusion = confusion_of(affinities, sizes)
-        best = learn_weights(crosses[:_N_WEIGHED], confusion)
+        best = weigh(crosses[:_N_WEIGHED], confusion)
         if best.loss > (1 - _MIN_COPYING_GAIN) * by_frequency.loss:
             best, affinities, confusion, learned = by_frequency, None, None, {"donors": None}
     fewer = [scored(call_rate, _N_THINNED // len(trials)) for call_rate in CALL_RATES[:-1]]
-    weights = np.array([*(learn_weights(each, confusion).weights for each in fewer), best.weights])
-    unlinked = [*(learn_weights(each, None) for each in fewer), by_frequency]
+    weights = np.array([*(weigh(each, confusion).weights for each in fewer), best.weights])
+    unlinked = [*(weigh(each, None) for each in fewer), by_frequency]
     learned |= {
         "weights": weights,
         "tempering": best.tempering,
@@ -143,6 +160,8 @@ def choose_window_size(genetic_map: GeneticMap, n_snps: int) -> float:
     length = map_length(genetic_map)
     if not is_mostly_mapped(genetic_map) or len(genetic_map.names) > _MAX_WINDOWS / 2:
         return np.nan
+    if not is_dense(genetic_map):
+        return max(_SPARSE_WINDOW, 2 * length / _MAX_WINDOWS)
     n_windows = min(_N_WINDOWS, n_snps / 20)
     return max(min(length / n_windows, 3.0), 2 * length / _MAX_WINDOWS, 0.5)
 

@@ -119,7 +119,8 @@ class LinkageTrial:
             scores = [scorer.copier.scores(*phased, pair, rate) for rate in _COPYING_RATES]
             totals += np.max(scores, axis=4).sum(axis=(1, 2, 3))
         # Blocks serve the samples with too few calls to phase, so they are tuned on as few SNPs.
-        n_called = int(float(__import__("os").environ.get("NCALLED", 0.5)) * MIN_CALLS_TO_PHASE * len(founders.windows.gaps))
+        n_called = int(MIN_CALLS_TO_PHASE * scorer.n_spans)
+        n_called //= 1 if len(scorer.sites) <= n_called else 2
         called = np.sort(self.rng.permutation(len(scorer.sites))[:n_called])
         populations = founders.Y.argmax(axis=1)
         rows = taken_in_turn(np.arange(len(populations)), populations, len(populations), self.rng)
