@@ -19,12 +19,16 @@ class FitsFrequencies(AncestryEstimator):
         if y is not None:
             raise ValueError("AlleleFrequencies name their populations: leave y out.")
         order = np.argsort(X.populations)
-        observed, sizes = X.frequencies[order], None if X.sizes is None else X.sizes[order]
+        observed = X.frequencies[order]
+        sizes = None if X.sizes is None else X.sizes[order]
         means = self._start_fit(Genotypes(DenseMatrix(2 * observed), variants=X.variants))
-        self.classes_, self.has_references_ = X.populations[order], np.ones(len(order), bool)
+        self.classes_ = X.populations[order]
+        self.has_references_ = np.ones(len(order), bool)
         panel = describe_table(observed, sizes, shrinkage)
-        self.populations_, self.unexplained_test_ = panel.populations, panel.unexplained_test
-        self.ignored_references_, self.allele_coding_ = np.empty(0, int), None
+        self.populations_ = panel.populations
+        self.unexplained_test_ = panel.unexplained_test
+        self.ignored_references_ = np.empty(0, int)
+        self.allele_coding_ = None
         self._fit_table(panel, means)
         self.min_calls_ = min_calls(X.shape[1])
         return self

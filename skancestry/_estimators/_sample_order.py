@@ -17,7 +17,8 @@ def in_order_of(X: Any, values: Any, name: str) -> Any:
     if not isinstance(values, pd.Series | pd.DataFrame):
         return values
     if isinstance(X, Genotypes):
-        ids, given = pd.Index(X.samples, dtype=object), values.index.to_flat_index().map(str)
+        ids = pd.Index(X.samples, dtype=object)
+        given = values.index.to_flat_index().map(str)
         # The default IDs are the row numbers, and they stay with a selection of the rows.
         if _is_row_numbers(values.index) or ids.equals(pd.RangeIndex(len(ids)).map(str)):
             return values
@@ -27,7 +28,8 @@ def in_order_of(X: Any, values: Any, name: str) -> Any:
         return values
     if len(ids) == len(given) and (ids.to_numpy(object) == given.to_numpy(object)).all():
         return values
-    is_listed, is_numbered = ids.isin(given), is_integer_dtype(values.index)
+    is_listed = ids.isin(given)
+    is_numbered = is_integer_dtype(values.index)
     if not is_listed.any() or (is_numbered and not is_listed.all()):
         return values
     if not is_listed.all():

@@ -60,7 +60,8 @@ def selection_folds(
 ) -> Iterator[SelectionFold]:
     """Folds of a selected `panel`, all of whose rows are references with the shares Y."""
     assert panel.selection is not None
-    X, rng = panel.matrix.load(), np.random.default_rng(0)
+    X = panel.matrix.load()
+    rng = np.random.default_rng(0)
     families = find_families(X, Y, groups)
     for train, test in trial_folds(Y, families):
         with warnings.catch_warnings(action="ignore"):  # The final fit has given those that matter.

@@ -53,4 +53,5 @@ class OptionalLabels(AncestryEstimator):
 
     def _number_classes(self, count: int) -> None:
         """Let clusters stand for the populations."""
-        self.classes_, self.has_references_ = np.arange(count), np.ones(count, bool)
+        self.classes_ = np.arange(count)
+        self.has_references_ = np.ones(count, bool)

@@ -45,7 +45,8 @@ class _GenotypesStay:
         """
         if not isinstance(X, Genotypes):
             return _ArrayTransformer.transform(self, X)
-        matrix, columns = self._transform_matrix(self._query_input(X)), self._kept_columns()
+        matrix = self._transform_matrix(self._query_input(X))
+        columns = self._kept_columns()
         variants = self.variants_ if X.variants is None else self._fitted_variants()
         variants = X.variants if variants is None else variants
         if variants is not None and columns is not None:
@@ -72,7 +73,8 @@ class MatchingTransformer(_GenotypesStay, _ArrayTransformer):
         check_is_fitted(self, "n_features_in_")
         if self.variants_ is not None and input_features is None:
             input_features = self.variants_["id"]
-        names, columns = check_feature_names_in(self, input_features), self._kept_columns()
+        names = check_feature_names_in(self, input_features)
+        columns = self._kept_columns()
         return names if columns is None else names[columns]
 
 

@@ -67,7 +67,8 @@ class AlleleComparison:
         self.has_digits = _DIGITS in (self._coding, query_coding)
         if {self._coding, query_coding} == {_LETTERS, _DIGITS}:
             self._reference_pairs = _as_letters(self._reference_pairs)
-            self._query_pairs, self._coding = _as_letters(self._query_pairs), _LETTERS
+            self._query_pairs = _as_letters(self._query_pairs)
+            self._coding = _LETTERS
         elif query_coding != self._coding:
             raise ValueError(
                 f"The model's genotypes are {self._coding} and the query's are "

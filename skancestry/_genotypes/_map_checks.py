@@ -55,7 +55,8 @@ def centimorgans(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray)
     placed = placed[np.lexsort((positions[placed], chromosomes[placed]))]
     for snps in np.split(placed, np.flatnonzero(np.diff(chromosomes[placed])) + 1):
         points, gaps = snps[known[snps]], snps[~known[snps]]
-        bases, distances = np.r_[0, positions[points]], np.r_[cm[points].min(initial=0), cm[points]]
+        bases = np.r_[0, positions[points]]
+        distances = np.r_[cm[points].min(initial=0), cm[points]]
         cm[gaps] = interpolate(positions[gaps], bases, distances)
     return cm
 
@@ -104,7 +105,8 @@ def has_plausible_rate(chromosomes: np.ndarray, positions: np.ndarray, cm: np.nd
 def why_no_map(chromosomes: np.ndarray, cm: np.ndarray) -> str | None:
     """What shows these places to be made up, if anything. Linkage on them would be false."""
     n_chromosomes = np.count_nonzero(np.bincount(chromosomes))
-    n_gaps, length = len(cm) - n_chromosomes, _lengths(chromosomes, cm).sum()
+    n_gaps = len(cm) - n_chromosomes
+    length = _lengths(chromosomes, cm).sum()
     if n_gaps < _FEWEST_GAPS:
         return None
     if length < SHORTEST_GENOME:
@@ -125,7 +127,8 @@ def why_made_up(chromosomes: Any, positions: np.ndarray) -> str | None:
     ``chromosomes`` may be names.
     """
     steps = np.diff(positions)
-    rises, n_runs = steps[steps > 0], 1 + np.count_nonzero(steps < 0)
+    rises = steps[steps > 0]
+    n_runs = 1 + np.count_nonzero(steps < 0)
     if len(rises) < _FEWEST_GAPS:
         return None
     # Filters widen most steps, and rounding widens them by 1.

@@ -70,7 +70,8 @@ def match_columns(reference: pd.DataFrame, query: Genotypes) -> Match:
             "The query has no variant table, so its SNPs cannot be matched to the "
             "model's. Read it with read_genotypes, or give Genotypes its variants."
         )
-    n_model, n_query = len(reference), len(variants) + variants.attrs.get("passed_over", 0)
+    n_model = len(reference)
+    n_query = len(variants) + variants.attrs.get("passed_over", 0)
     non_autosomal = variants.attrs.get("non_autosomal", 0)
     if variants is reference or _same_table(reference, variants):
         report = MatchReport(n_model, n_query, n_model, non_autosomal=non_autosomal)
@@ -127,7 +128,8 @@ def _choose_strands(
     The files are known to share a strand if the SNPs that would show a flip
     (A/G against T/C) do not.
     """
-    direct, flipped = relations.direct != CONFLICT, relations.flipped != CONFLICT
+    direct = relations.direct != CONFLICT
+    flipped = relations.flipped != CONFLICT
     needs_flip = flipped & ~direct
     witnesses = (direct != flipped) & ~relations.palindromic
     # A lone T against A/G may be a flip or a third allele; T/C is surely a flip.

@@ -137,7 +137,8 @@ def without_calls(matrix: Matrix, is_blank: np.ndarray) -> Matrix:
     """The matrix with all the calls of some rows missing. It is loaded if there are any."""
     if not is_blank.any():
         return matrix
-    (n, p), matrix = matrix.shape, matrix.load()
+    (n, p) = matrix.shape
+    matrix = matrix.load()
     empty = matrix.take(rows=[0]).align(np.full(p, -1), np.zeros(p, bool))
     return concatenate([matrix, empty]).take(np.where(is_blank, n, np.arange(n)))
 
@@ -149,7 +150,8 @@ def stack_parts(parts: Sequence[Part], samples: Sequence[str]) -> Genotypes:
     """
     base = min(parts, key=lambda part: (part.stretches.empty, len(part.variants)))
     variants = base.variants.drop(columns="carriers", errors="ignore")
-    matches, spelling = [], respelling(variants)
+    matches = []
+    spelling = respelling(variants)
     for part in parts:
         try:
             match = match_columns(base.variants, part.genotypes)

@@ -25,7 +25,8 @@ def pair_variants(
     n = len(reference)
     names = ["chromosome", "id", "position"]
     both = pd.concat([reference[names], query[names]], ignore_index=True)
-    ids, places = _id_keys(both), _place_keys(both)
+    ids = _id_keys(both)
+    places = _place_keys(both)
     model_places, query_places = places[:n], places[n:]
     by_id = _join(_distinct(ids[:n], model_places), _distinct(ids[n:], query_places))
     by_place = _join(model_places, query_places)

@@ -63,7 +63,8 @@ def make_variants(
             "other": respelled(other, _allele_name),
         }
     )
-    positions, given = variants["position"].to_numpy(), variants["cm"].to_numpy()
+    positions = variants["position"].to_numpy()
+    given = variants["cm"].to_numpy()
     codes = (
         pd.factorize(variants["chromosome"])[0] if given.any() else np.zeros(n_variants, np.intp)
     )

@@ -25,7 +25,8 @@ class Centered:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
         self.shape = matrix.shape
-        self.roots, self.total = np.ones(matrix.shape[0]), float(matrix.shape[0])
+        self.roots = np.ones(matrix.shape[0])
+        self.total = float(matrix.shape[0])
         self.n_calls, self.mean, self._squared_norms = matrix.column_moments()
 
     def take(self, rows: np.ndarray) -> "Centered":
@@ -92,7 +93,8 @@ class WeightedCentered(Centered):
 
     def __init__(self, matrix: Matrix, weights: np.ndarray) -> None:
         super().__init__(matrix)
-        self.roots, self.total = np.sqrt(weights), float(weights.sum())
+        self.roots = np.sqrt(weights)
+        self.total = float(weights.sum())
         sums, called = (part[:, 0] for part in matrix.group_sums(weights[:, None]))
         np.divide(sums, called, out=self.mean, where=self._squared_norms > 0)
         self._squared_norms = np.concatenate(

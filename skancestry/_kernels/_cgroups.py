@@ -69,5 +69,6 @@ def _groups(resource: str) -> Iterator[Path]:
         for line in _MEMBERSHIPS.read_text().splitlines():
             _, resources, path = line.split(":", 2)
             if not resources or resource in resources.split(","):
-                tree, group = _MOUNT / (resources and resource), Path(path.lstrip("/"))
+                tree = _MOUNT / (resources and resource)
+                group = Path(path.lstrip("/"))
                 yield from (tree / each for each in (group, *group.parents))

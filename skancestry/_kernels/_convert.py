@@ -18,7 +18,8 @@ _PACK_BYTES = 1 << 21
 def as_matrix(values: np.ndarray) -> Matrix:
     """Pack a 2-d array of 0, 1 and 2, or else wrap it. NaN and masked entries are missing."""
     values = np.asanyarray(values)
-    (n, p), at_once = values.shape, _PACK_BYTES // max(values.itemsize, 2)
+    (n, p) = values.shape
+    at_once = _PACK_BYTES // max(values.itemsize, 2)
     planes = np.empty((n, 2, n_words(p)), np.uint64)
 
     def pack_rows(start: int, stop: int) -> bool:
@@ -32,9 +33,13 @@ def as_matrix(values: np.ndarray) -> Matrix:
         return calls is not None
 
     if values.flags.f_contiguous and not values.flags.c_contiguous:  # As a frame's values are.
-        pack, count, size = pack_columns, p, 64 * max(1, at_once // 64 // n)
+        pack = pack_columns
+        count = p
+        size = 64 * max(1, at_once // 64 // n)
     else:
-        pack, count, size = pack_rows, n, max(1, at_once // max(p, 1))
+        pack = pack_rows
+        count = n
+        size = max(1, at_once // max(p, 1))
     # Other numbers nearly always show in the first row.
     if _whole_calls(values[:1]) is not None and all(run_chunks(pack, count, size=size)):
         return PackedMatrix(planes, p)
@@ -44,12 +49,14 @@ def as_matrix(values: np.ndarray) -> Matrix:
 
 
 def _whole_calls(tile: np.ndarray) -> np.ndarray | None:
-    values, mask = np.asarray(tile), np.ma.getmask(tile)
+    values = np.asarray(tile)
+    mask = np.ma.getmask(tile)
     if mask.any():
         values = np.where(mask, values.dtype.type(0), values)
     if values.dtype.kind == "f":
         floats = np.ascontiguousarray(values, np.float32 if values.itemsize <= 4 else np.float64)
-        floats, calls = floats.reshape(-1), np.empty(values.shape, np.int8)
+        floats = floats.reshape(-1)
+        calls = np.empty(values.shape, np.int8)
         floats.flags.writeable = False  # One compiled loop then serves read-only arrays too.
         if _round_calls(floats, calls.reshape(-1)):
             return None

@@ -84,7 +84,8 @@ class DenseMatrix(TiledMatrix):
 
     @cached_property
     def _moments(self) -> np.ndarray:
-        moments, ones = np.zeros((3, self.shape[1])), np.ones(self.shape[0])
+        moments = np.zeros((3, self.shape[1]))
+        ones = np.ones(self.shape[0])
         for columns in spans(self.shape[1], TILE_COLUMNS):
             # About a value of the column, so that the mean of a constant one is exact.
             some = self.values[: 1 if self._is_complete else None, columns]

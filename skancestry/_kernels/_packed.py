@@ -43,10 +43,8 @@ def pack_bits(bits: np.ndarray) -> np.ndarray:
 def pack_calls(calls: np.ndarray) -> np.ndarray:
     """The two planes of int8 calls in {-1, 0, 1, 2}, which are those numbers' low bits."""
     n, p = calls.shape
-    padded, planes = (
-        np.empty((n, 64 * n_words(p)), np.int8),
-        np.empty((n, 2, n_words(p)), np.uint64),
-    )
+    padded = np.empty((n, 64 * n_words(p)), np.int8)
+    planes = np.empty((n, 2, n_words(p)), np.uint64)
     padded[:, :p], padded[:, p:] = calls, 1  # A heterozygote sets no bit.
     loops.pack_sample_rows(padded.view(np.uint64), planes.view(np.uint8))
     return planes
@@ -94,7 +92,8 @@ class PackedMatrix(TiledMatrix):
 
         ``first_copy`` gives the phase: whether the first copy has the counted allele.
         """
-        (p, n), calls = calls.shape, np.ascontiguousarray(calls, np.int8)
+        (p, n) = calls.shape
+        calls = np.ascontiguousarray(calls, np.int8)
         planes = np.empty((n, 2 if first_copy is None else 3, n_words(p)), np.uint64)
         phase = np.empty((p, 0), bool) if first_copy is None else np.ascontiguousarray(first_copy)
         step = 512 * max(1, _PACKED_AT_ONCE // 512 // max(n, 1))
@@ -147,7 +146,8 @@ class PackedMatrix(TiledMatrix):
     def haplotypes(self) -> np.ndarray:
         if not self.is_phased:
             return super().haplotypes()
-        calls, phase = self.calls(), self._unpacked(self.planes[:, 2]).view(np.int8)
+        calls = self.calls()
+        phase = self._unpacked(self.planes[:, 2]).view(np.int8)
         shared = calls >> 1
         return np.stack([shared + phase, shared + (calls == 1) - phase], axis=1)
 
@@ -226,7 +226,8 @@ class PackedMatrix(TiledMatrix):
         n, p = self.shape
         if B.ndim != 2 or len(B) != p or n < _MIN_TABLE_USES or self._has_many_gaps:
             return super().dot(B, center)
-        B, offset = np.ascontiguousarray(B, dtype), (1 - center).astype(dtype)
+        B = np.ascontiguousarray(B, dtype)
+        offset = (1 - center).astype(dtype)
         product = np.zeros((n, B.shape[1]))
 
         def multiply(start: int, stop: int) -> None:
@@ -241,7 +242,8 @@ class PackedMatrix(TiledMatrix):
         n, p = self.shape
         if A.ndim != 2 or len(A) != n or p < _MIN_TABLE_USES or self._has_many_gaps:
             return super().t_dot(A, center)
-        A, offset = np.ascontiguousarray(A, np.float64), 1 - center.astype(np.float64)
+        A = np.ascontiguousarray(A, np.float64)
+        offset = 1 - center.astype(np.float64)
         product = np.zeros((p, A.shape[1]))
 
         def multiply(start: int, stop: int) -> None:

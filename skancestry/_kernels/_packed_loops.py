@@ -59,7 +59,8 @@ def unpack_sample_rows(planes: np.ndarray, calls: np.ndarray) -> None:
             homozygous, high = SPREAD[planes[i, 0, w]], SPREAD[planes[i, 1, w]]
             missing = high & ~homozygous
             words[w] = (homozygous ^ _LOW_BIT_OF_EACH_BYTE) | high << ONE | missing * uint64(255)
-        row, unpacked = calls[i], words.view(np.int8)
+        row = calls[i]
+        unpacked = words.view(np.int8)
         for j in range(len(row)):
             row[j] = unpacked[j]
 
@@ -68,14 +69,17 @@ def unpack_sample_rows(planes: np.ndarray, calls: np.ndarray) -> None:
 def pack_snp_rows(calls: np.ndarray, first_copy: np.ndarray, planes: Any, first_word: int) -> None:
     """Write calls of shape (n_snps, n_samples), and any phase, from ``first_word`` on."""
     n_planes, n = planes.shape[1], calls.shape[1]
-    octets, words = np.empty((3, n), np.uint8), np.empty((n_planes, n), np.uint64)
+    octets = np.empty((3, n), np.uint8)
+    words = np.empty((n_planes, n), np.uint64)
     homozygous, high, phase = octets[0], octets[1], octets[2]
     for w in range((len(calls) + 63) // 64):
         words[:] = 0
         for byte in range(8):
             octets[:] = 0
             for j in range(64 * w + 8 * byte, min(64 * w + 8 * byte + 8, len(calls))):
-                row, bit, none = calls[j], np.uint8(1 << (j % 8)), np.uint8(0)
+                row = calls[j]
+                bit = np.uint8(1 << (j % 8))
+                none = np.uint8(0)
                 for i in range(n):
                     homozygous[i] |= none if row[i] & 1 else bit
                     high[i] |= bit if np.uint8(row[i]) > 1 else none
@@ -104,7 +108,8 @@ def copy_bits(words: np.ndarray, sources: np.ndarray, out: np.ndarray) -> None:
         if is_next and end % 64 and sources[end] % 64:
             continue
         source, target = uint64(sources[start]), uint64(start)
-        mask, start = ~uint64(0) >> uint64(64 - end + start), end
+        mask = ~uint64(0) >> uint64(64 - end + start)
+        start = end
         for plane in range(words.shape[1]):
             word, copy = words[source >> SIX, plane], out[target >> SIX, plane]
             for i in range(len(word)):
@@ -115,7 +120,9 @@ def copy_bits(words: np.ndarray, sources: np.ndarray, out: np.ndarray) -> None:
 def subtract_missing(planes: np.ndarray, counts: np.ndarray) -> None:
     """Take each row's number of missing calls from its count."""
     for i in range(planes.shape[0]):
-        homozygous, high, total = planes[i, 0], planes[i, 1], 0
+        homozygous = planes[i, 0]
+        high = planes[i, 1]
+        total = 0
         for w in range(len(high)):
             total += popcount(high[w] & ~homozygous[w])
         counts[i] -= total
@@ -173,7 +180,8 @@ def half_gram(planes: np.ndarray, start: int, stop: int, out: np.ndarray) -> Non
         origin = uint64(planes.ctypes.data) + uint64(8 * first)
         for j in range(stop):
             for i in range(max(start, j), stop):
-                row_i, row_j = origin + uint64(i * row_bytes), origin + uint64(j * row_bytes)
+                row_i = origin + uint64(i * row_bytes)
+                row_j = origin + uint64(j * row_bytes)
                 product = row_product(row_i, row_j, words, steps)
                 for w in range(uint64(first + steps * WORDS_PER_STEP), uint64(last)):
                     both = planes[i, 0, w] & planes[j, 0, w]
@@ -190,9 +198,11 @@ def half_gram_of_fills(planes: np.ndarray, fill: Any, start: int, stop: int, out
     for first in range(0, words, _FILL_WORDS):
         last = min(first + _FILL_WORDS, words)
         for w in range(first, last):
-            homozygous, high = planes[start:stop, 0, w].copy(), planes[start:stop, 1, w].copy()
+            homozygous = planes[start:stop, 0, w].copy()
+            high = planes[start:stop, 1, w].copy()
             for k in range(64):
-                values, half_fill = partner[64 * (w - first) + k], 0.5 * fill[64 * w + k]
+                values = partner[64 * (w - first) + k]
+                half_fill = 0.5 * fill[64 * w + k]
                 for j in range(stop - start):
                     is_high = (high[j] >> uint64(k)) & ONE == ONE
                     if (homozygous[j] >> uint64(k)) & ONE == ONE:

@@ -26,7 +26,8 @@ def repacked(X: Matrix) -> Matrix:
     """A `ScaledMatrix` if X is not dosages, but no column has more than three even steps."""
     if not isinstance(X, DenseMatrix) or X.is_dosage:
         return X
-    values, parts = X.values, spans(X.shape[1], TILE_COLUMNS)
+    values = X.values
+    parts = spans(X.shape[1], TILE_COLUMNS)
     offset, scale = np.empty((2, X.shape[1]))
     tolerance = _ROUNDING_UNITS * np.finfo(values.dtype if values.dtype.kind == "f" else float).eps
 
@@ -34,7 +35,8 @@ def repacked(X: Matrix) -> Matrix:
         part = parts[index]
         tile = np.array(values[:, part], np.float64, order="C")
         low, high = np.nan_to_num([np.fmin.reduce(tile), np.fmax.reduce(tile)])
-        offset[part], scale[part] = low, np.where(high > low, (high - low) / 2, 1)
+        offset[part] = low
+        scale[part] = np.where(high > low, (high - low) / 2, 1)
         allowed = tolerance * np.maximum(np.abs(low), np.abs(high)) / scale[part]
         calls = np.empty(tile.shape, np.int8)
         is_whole = _count_steps(tile, low, scale[part], allowed, calls)
@@ -127,12 +129,15 @@ class ScaledMatrix(TiledMatrix):
 
     def _gram_by(self, dot: Callable[..., np.ndarray], mean: np.ndarray, dtype: Any) -> np.ndarray:
         """The calls times their own transpose, weighted by the squared scales."""
-        n, center = self.shape[0], self._unscale(mean)
-        gram, parts = np.empty((n, n)), spans(n, _GRAM_ROWS)
+        n = self.shape[0]
+        center = self._unscale(mean)
+        gram = np.empty((n, n))
+        parts = spans(n, _GRAM_ROWS)
         shift, weights = (each.astype(dtype)[:, None] for each in (center, self.scale**2))
 
         def multiply(index: int) -> None:
-            rows, below = parts[index], slice(parts[index].start, n)
+            rows = parts[index]
+            below = slice(parts[index].start, n)
             calls = self.unscaled.take(rows).calls().T.copy()
             weighted = calls - shift
             weighted *= weights

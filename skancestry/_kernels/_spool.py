@@ -42,7 +42,8 @@ class LikelihoodSpool:
         planes = np.empty((len(rows), 2, len(columns)), np.int16)
         bounds = np.searchsorted(columns, self._starts)
         for block in np.flatnonzero(np.diff(bounds)):
-            part, (start, stop) = slice(*bounds[block : block + 2]), self._starts[block : block + 2]
+            part = slice(*bounds[block : block + 2])
+            (start, stop) = self._starts[block : block + 2]
             read = np.empty((rows[-1] + 1 - rows[0], 2, stop - start), np.int16)
             self._read_into(read, 4 * (start * self._n_samples + rows[0] * (stop - start)))
             if len(read) > len(rows):

@@ -65,7 +65,8 @@ def _code_four_samples(planes: np.ndarray, codes: np.ndarray) -> None:
     for step in range(len(codes)):
         words[:] = 0
         for i in range(_STEP * step, min(_STEP * (step + 1), len(planes))):
-            row, digit = words[i // 4 % _TABLES], uint64(3 ** (i % 4))
+            row = words[i // 4 % _TABLES]
+            digit = uint64(3 ** (i % 4))
             for w in range(planes.shape[2]):
                 homozygous = planes[i, 0, w]
                 zeros = homozygous & ~planes[i, 1, w]

@@ -37,9 +37,15 @@ def descend(hessian: np.ndarray, linear: np.ndarray, shares: np.ndarray) -> np.n
     A primal active-set method, which frees one population a round.
     """
     b = len(linear)
-    gradient, target, solved = np.zeros(b), np.zeros(b), np.empty((2, b))
-    free, factor = np.zeros(b, np.int64), np.empty((b, b))
-    scale, size, factored, entering = 1e-300, 0, 0, -1
+    gradient = np.zeros(b)
+    target = np.zeros(b)
+    solved = np.empty((2, b))
+    free = np.zeros(b, np.int64)
+    factor = np.empty((b, b))
+    scale = 1e-300
+    size = 0
+    factored = 0
+    entering = -1
     for k in range(b):
         scale = max(scale, hessian[k, k])
         if shares[k] > 0:
@@ -57,7 +63,8 @@ def descend(hessian: np.ndarray, linear: np.ndarray, shares: np.ndarray) -> np.n
             for i in range(size):
                 now = shares[free[i]]
                 if target[i] <= 0 and now <= step * (now - target[i]):
-                    step, blocking = now / max(now - target[i], 1e-300), i
+                    step = now / max(now - target[i], 1e-300)
+                    blocking = i
             for i in range(size):
                 shares[free[i]] = max(shares[free[i]] + step * (target[i] - shares[free[i]]), 0.0)
             if blocking < 0:
@@ -96,7 +103,10 @@ def _extend_factor(
     solved: np.ndarray,
 ) -> None:
     """Row i of the free shares' Cholesky factor L, and entry i of L⁻¹ g and of L⁻¹ 1."""
-    row, square, for_linear, for_ones = factor[i], 0.0, linear[free[i]] - linear[free[0]], 1.0
+    row = factor[i]
+    square = 0.0
+    for_linear = linear[free[i]] - linear[free[0]]
+    for_ones = 1.0
     for j in range(i):
         # Adding a multiple of 11ᵀ changes nothing on the simplex, and makes H definite.
         total, above = hessian[free[i], free[j]] + scale, factor[j]

@@ -93,7 +93,8 @@ def make_crosses(
         raise ValueError("The founders need labels.")
     rng = generator(random_state)
     targets = encode_targets(founders.labels)
-    X, Y = founders.matrix.take(rows=targets.labelled), targets.shares[targets.labelled]
+    X = founders.matrix.take(rows=targets.labelled)
+    Y = targets.shares[targets.labelled]
     codes = {targets.classes[k]: k for k in np.unique(Y.argmax(axis=1))}
     given = [pedigrees] if isinstance(pedigrees, str) else list(pedigrees)
     if not given or (n_samples is not None and n_samples < 1):
@@ -150,7 +151,8 @@ def make_study(
     panel = make_panel(n_populations, totals, n_snps, phased=True, random_state=rng, **options)
     place = np.concatenate([np.arange(total) for total in totals])
     size, first, step = (np.repeat(values, totals) for values in (sizes, firsts, n_sibs))
-    reference, founders = panel[place < size], panel[(place >= first) & (place % step == 0)]
+    reference = panel[place < size]
+    founders = panel[(place >= first) & (place % step == 0)]
     crosses = make_crosses(
         founders,
         n_crosses,

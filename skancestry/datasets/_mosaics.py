@@ -17,7 +17,8 @@ class Mosaics:
 
     def __init__(self, genetic_map: GeneticMap, rng: np.random.Generator) -> None:
         is_start = np.diff(genetic_map.chromosomes, prepend=-2) != 0
-        self.starts, self.rng = np.flatnonzero(is_start), rng
+        self.starts = np.flatnonzero(is_start)
+        self.rng = rng
         self.morgans = np.cumsum(np.where(is_start, 0, np.diff(genetic_map.cm, prepend=0))) / 100
 
     def draw(

@@ -47,7 +47,8 @@ def make_reads(
         raise ValueError("depth must be a number of at least 0, or one for each sample.")
     if not 0 <= error_rate < 0.5:
         raise ValueError(f"error_rate must be at least 0 and under 0.5, not {error_rate!r}.")
-    rng, depths = generator(random_state), np.broadcast_to(depths, len(genotypes))
+    rng = generator(random_state)
+    depths = np.broadcast_to(depths, len(genotypes))
     chance_by_call = np.array([error_rate, 0.5, 1 - error_rate])
     samples = []
     for rows, block in genotypes.matrix.row_blocks():

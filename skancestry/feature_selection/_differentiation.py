@@ -40,7 +40,8 @@ class Differentiation:
         self, first: int | np.ndarray, second: int | np.ndarray, snps: int | slice
     ) -> np.ndarray:
         """Fst of one pair at many SNPs, or of many pairs at one SNP."""
-        one, other = self.frequencies[first, snps], self.frequencies[second, snps]
+        one = self.frequencies[first, snps]
+        other = self.frequencies[second, snps]
         between = (one - other) ** 2 - self.noise[first, snps] - self.noise[second, snps]
         return _ratio(between, one + other - 2 * one * other)
 
@@ -56,7 +57,8 @@ def balanced_choice(fst: Differentiation, eligible: np.ndarray, n_snps: int) -> 
     turns that it has had. Without the turns, a pair that no SNP separates would take them all.
     """
     first, second = np.triu_indices(len(fst.frequencies), 1)
-    separation, turns = np.zeros(len(first)), np.ones(len(first))
+    separation = np.zeros(len(first))
+    turns = np.ones(len(first))
     free = eligible.copy()
 
     def best_first(pair: int) -> Iterator[int]:

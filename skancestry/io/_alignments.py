@@ -50,7 +50,8 @@ def read_alignments(path: Path, model: Any, fasta: Path | None) -> Genotypes:
     with local_genomes_only(), closing(Pileup(path, fasta)) as pileup:
         shape = len(pileup.samples), len(sites)
         # The log10 likelihoods on the model's strand and on the other, and the reads of each base.
-        logs, seen = np.zeros((2, *shape, 3), np.float32), np.zeros((len(sites), 4))
+        logs = np.zeros((2, *shape, 3), np.float32)
+        seen = np.zeros((len(sites), 4))
         for table in pileup.bases(sites[is_snp]):
             table = table.assign(base=_NUMBER_OF_BYTE[table["base"]]).query("base >= 0")
             sample, site, base, quality = table[["sample", "site", "base", "quality"]].to_numpy().T
@@ -114,7 +115,8 @@ def _strands_are_mixed(
     if is_known.any() and n_third > _MIN_THIRD_ALLELES_OF_FLIPS * len(sites):
         # On the right build, reads show an allele as often as the references have it.
         expected = frequencies[sites[is_known]] - frequencies[sites[is_known]].mean()
-        spread, observed = expected @ expected, (of_counted + of_complement)[is_known]
+        spread = expected @ expected
+        observed = (of_counted + of_complement)[is_known]
         if expected @ observed - np.sqrt(spread) > _MIN_SLOPE * spread:
             return True
     raise fault(

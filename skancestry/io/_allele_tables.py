@@ -53,7 +53,8 @@ def read_allele_table(table: Table) -> Loci | None:
     # A header ends at its last name, so the last locus' empty heading is not among the names.
     widths = (len(split(text, table.separator)) for n, text in head(table.path) if n > table.line)
     lacks_last = "" in columns.names.values() and min(widths, default=0) > len(table.names)
-    names, places = [*table.names, *[""] * lacks_last], list(columns.names)
+    names = [*table.names, *[""] * lacks_last]
+    places = list(columns.names)
     starts_paired = _paired_columns(names, places[:_COLUMNS_TO_TELL_PAIRS])
     if starts_paired and (loci := _paired_columns(names, places)):
         table = replace(table, names=names)
@@ -113,11 +114,9 @@ def _sheet_start(line: Line, lines: dict[int, str]) -> tuple[list[int], int, str
 def _read_two_columns(
     table: Table, roles: dict[str, int], loci: dict[int, str], calls: CallColumns
 ) -> Loci:
-    (cells, notes), columns, paired = (
-        all_sample_rows(table, calls),
-        calls.names,
-        _both_columns(loci),
-    )
+    (cells, notes) = all_sample_rows(table, calls)
+    columns = calls.names
+    paired = _both_columns(loci)
     single = [at for at in sorted(columns.keys() - paired) if any(cells.column(at))]
     # A column of words describes the samples, but one of alleles may be a haploid locus.
     if names := [
@@ -132,7 +131,8 @@ def _read_two_columns(
 
 
 def _read_two_rows(table: Table, roles: dict[str, int], calls: CallColumns) -> Loci:
-    (cells, notes), columns = all_sample_rows(table, calls), calls.names
+    (cells, notes) = all_sample_rows(table, calls)
+    columns = calls.names
     rows = cells.column(roles["sample"])
     samples = [_shared_name(*rows[at : at + 2]) for at in range(0, len(rows), 2)]
     if None in samples:

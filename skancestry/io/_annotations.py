@@ -35,7 +35,8 @@ class CallColumns:
     @classmethod
     def find(cls, table: Table, known: Collection[str], taken: Collection[int]) -> CallColumns:
         """All but the ``taken`` columns, and those that have a ``known`` heading and fit it."""
-        keys, described = [heading(name) for name in table.names], set(known)
+        keys = [heading(name) for name in table.names]
+        described = set(known)
         # Alone, these are the names of samples.
         for pair in {"major", "minor"}, {"a1", "a2"}:
             if not pair <= set(keys):

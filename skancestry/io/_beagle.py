@@ -44,7 +44,8 @@ def read_beagle(path: Path) -> Genotypes:
         )
     lines = numbered_lines(path)
     samples = _samples(path, *next(lines, (1, "")))
-    spool, sites = LikelihoodSpool(len(samples)), []
+    spool = LikelihoodSpool(len(samples))
+    sites = []
     for batch in batches(lines, block_length(len(samples))):
         values = np.empty((len(batch), 3 * len(samples)), np.float32)
         sites += [_read_line(path, *line, row) for line, row in zip(batch, values)]

@@ -36,7 +36,8 @@ def read_bed(path: Path) -> Genotypes:
 
 
 def _check_size(path: Path, n: int, p: int) -> None:
-    size, expected = path.stat().st_size, len(_MAGIC) + p * -(-n // 4)
+    size = path.stat().st_size
+    expected = len(_MAGIC) + p * -(-n // 4)
     if size != expected:
         raise fault(
             path,

@@ -119,7 +119,10 @@ class CallGrid:
         self.counter = AlleleCounter()
         self.holds_pairs: bool | None = None
         self.numbers_seen: set[float] = set()
-        self._path, self._snps_in_rows, self._names, self._spell = path, snps_in_rows, names, spell
+        self._path = path
+        self._snps_in_rows = snps_in_rows
+        self._names = names
+        self._spell = spell
         self._blocks: list[Matrix] = []
         self._n_rows = self._n_low_scores = 0
 

@@ -33,7 +33,8 @@ class CodedCells:
         codes = np.empty((len(rows), rows[0][1].count(CELL_BREAK) + 1), np.int32)
         # These are sized for cells that all differ. The pages that stay unused cost no memory.
         slots = np.zeros(2 << codes.size.bit_length(), np.int32)
-        hashes, spans = np.empty(codes.size, np.uint64), np.empty((codes.size, 2), np.int64)
+        hashes = np.empty(codes.size, np.uint64)
+        spans = np.empty((codes.size, 2), np.int64)
         n_words = _number_cells(np.frombuffer(text, np.uint8), codes.ravel(), slots, hashes, spans)
         words = [text[start:stop].decode().strip() for start, stop in spans[:n_words].tolist()]
         return cls([line for line, _ in rows], codes, np.array(words, dtype=object))
@@ -57,7 +58,10 @@ def _number_cells(
 
     ``slots`` is a hash table with linear probing, which holds a word's code plus one.
     """
-    n_cells, n_words, start, value = 0, 0, 0, EMPTY_HASH
+    n_cells = 0
+    n_words = 0
+    start = 0
+    value = EMPTY_HASH
     for at in range(len(text)):
         if text[at] != _BREAK:
             value = extend_hash(value, text[at])
@@ -66,11 +70,15 @@ def _number_cells(
         while slots[slot] and hashes[slots[slot] - 1] != value:
             slot = (slot + 1) & (len(slots) - 1)
         if not slots[slot]:
-            hashes[n_words], spans[n_words, 0], spans[n_words, 1] = value, start, at
+            hashes[n_words] = value
+            spans[n_words, 0] = start
+            spans[n_words, 1] = at
             n_words += 1
             slots[slot] = n_words
         codes[n_cells] = slots[slot] - 1
-        n_cells, start, value = n_cells + 1, at + 1, EMPTY_HASH
+        n_cells = n_cells + 1
+        start = at + 1
+        value = EMPTY_HASH
     return n_words
 
 

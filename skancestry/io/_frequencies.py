@@ -127,7 +127,8 @@ def _given_sizes(sizes: Any, names: list[str]) -> np.ndarray:
 def _frequencies_of(model: Any) -> AlleleFrequencies:
     model = keeper_of_frequencies(model)
     check_is_fitted(model)
-    names, means = model.classes_[model.has_references_], model.populations_
+    names = model.classes_[model.has_references_]
+    means = model.populations_
     if hasattr(model, "frequencies_"):
         return AlleleFrequencies(model.frequencies_, names, variants=model.variants_)
     if means is None or not model.dosages_in_:

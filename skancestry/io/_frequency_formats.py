@@ -135,7 +135,8 @@ def _population_columns(names: list[str]) -> dict[str, int]:
 
 
 def _read_wide(table: Table, populations: dict[str, int]) -> FrequencyTable:
-    path, headings = table.path, [heading(name) for name in table.names]
+    path = table.path
+    headings = [heading(name) for name in table.names]
     roles = find_columns(table.names, SNP_ROLES)
     kinds = {"chromosome": object, "position": int, "cm": float}
     wanted = {role: (roles[role], kind) for role, kind in kinds.items() if role in roles}
@@ -173,7 +174,8 @@ def _read_wide(table: Table, populations: dict[str, int]) -> FrequencyTable:
 
 def _read_stratified(table: Table) -> FrequencyTable:
     """PLINK's MAF is the frequency of A1, in a row for each SNP and cluster."""
-    path, headings = table.path, [heading(name) for name in table.names]
+    path = table.path
+    headings = [heading(name) for name in table.names]
     names = ("chr", "snp", "clst", "a1", "a2", "maf", "nchrobs")
     if absent := [name.upper() for name in names if name not in headings]:
         raise fault(path, table.line, f"the header lacks {some_of(absent)}.")
@@ -200,7 +202,8 @@ def _read_admixture(path: Path) -> FrequencyTable:
     """Bare numbers. The files of the run that wrote them say the rest."""
     if (bim := _beside(path, ".bim")) is None:
         raise fault(path, None, "a .P file names no SNPs. Put the .bim file of its run beside it.")
-    variants, b = read_bim(bim), count_fields(path)
+    variants = read_bim(bim)
+    b = count_fields(path)
     names = [f"pop{k + 1}" for k in range(b)]
     cells = read_columns(path, dict.fromkeys(names, object))
     if len(cells) != len(variants):

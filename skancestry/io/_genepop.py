@@ -146,7 +146,8 @@ def _samples_and_labels(path: Path, populations: list[_Population]) -> tuple[lis
     found = next(names for names in (stems, lasts, numbers) if len(set(names) - {""}) == len(names))
     ids, labels = [], []
     for population, name in zip(populations, found):
-        counts, label = Counter(population.ids), population.name or name
+        counts = Counter(population.ids)
+        label = population.name or name
         for number, own in enumerate(population.ids, 1):
             ids.append(own if own and counts[own] == 1 else f"{own or label}_{number}")
             labels.append(label)

@@ -52,10 +52,12 @@ def apply_map(variants: pd.DataFrame, paths: Sequence[Path], is_made_up: bool) -
     only = names[0] if len(names) == len(paths) == 1 else None
     tables = [_read(path, only) for path in paths]
     _refuse_shared_chromosomes(paths, tables)
-    genetic_map, path = pd.concat(tables, ignore_index=True), paths[0]
+    genetic_map = pd.concat(tables, ignore_index=True)
+    path = paths[0]
     has_cm = bool(genetic_map["cm"].any())
     if has_cm:
-        bases, distances = genetic_map["position"].to_numpy(), genetic_map["cm"].to_numpy()
+        bases = genetic_map["position"].to_numpy()
+        distances = genetic_map["cm"].to_numpy()
         genetic_map["cm"] = in_centimorgans(bases, distances)
     was_map = not is_made_up and _problem(variants) is None
     variants = variants.copy()
@@ -101,7 +103,8 @@ def _problem(table: pd.DataFrame) -> str | None:
     placed = table[
         (table["chromosome"] != NO_CHROMOSOME) & ((table["position"] > 0) | (table["cm"] != 0))
     ]
-    codes, cm = pd.factorize(placed["chromosome"])[0], placed["cm"].to_numpy()
+    codes = pd.factorize(placed["chromosome"])[0]
+    cm = placed["cm"].to_numpy()
     if not has_plausible_rate(codes, placed["position"].to_numpy(), cm):
         return "the cM do not fit the base pairs"
     return why_no_map(codes, cm) if len(placed) else "none has a position"
@@ -138,8 +141,10 @@ def _interpolate(
     path: Path, variants: pd.DataFrame, genetic_map: pd.DataFrame, by_id: np.ndarray
 ) -> np.ndarray:
     """Fill in the other SNPs' cM, and tell which SNPs the map has served."""
-    cm, positions = variants["cm"].to_numpy(copy=True), variants["position"].to_numpy()
-    columns, used = variants.groupby("chromosome").indices, by_id.copy()
+    cm = variants["cm"].to_numpy(copy=True)
+    positions = variants["position"].to_numpy()
+    columns = variants.groupby("chromosome").indices
+    used = by_id.copy()
     within = beyond = 0
     for chromosome, part in genetic_map.groupby("chromosome"):
         if chromosome not in columns or chromosome == NO_CHROMOSOME or not part["cm"].any():
@@ -148,7 +153,8 @@ def _interpolate(
         if is_sex_linked(chromosome):
             continue
         snps = columns[chromosome]
-        bases, distances = part["position"].to_numpy(), part["cm"].to_numpy()
+        bases = part["position"].to_numpy()
+        distances = part["cm"].to_numpy()
         if not bases.any():
             # A linkage map: the SNPs that it names are its points.
             named = snps[by_id[snps] & (positions[snps] > 0)]

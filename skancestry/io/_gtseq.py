@@ -22,7 +22,8 @@ def is_gtseq(names: list[str]) -> bool:
 
 def read_gtseq(table: Table) -> Loci:
     roles, columns = sample_columns(table)
-    (cells, notes), ids = all_sample_rows(table, columns), list(columns.names.values())
+    (cells, notes) = all_sample_rows(table, columns)
+    ids = list(columns.names.values())
     calls = cells.take(list(columns.names))
     pairs = decode(table.path, _alleles, calls.codes, calls.words, calls.lines, ids)
     numbers, alleles = number_alleles(pairs)

@@ -35,6 +35,7 @@ def donors_by_row(donors: dict[str, Any]) -> Node:
 
 
 def _stretches(genetic_map: dict[str, Any], snps: np.ndarray) -> np.ndarray:
-    chromosomes, cells = genetic_map["chromosomes"][snps], genetic_map["cm"][snps] // _DEALT_CM
+    chromosomes = genetic_map["chromosomes"][snps]
+    cells = genetic_map["cm"][snps] // _DEALT_CM
     numbers = np.cumsum(np.diff([chromosomes, cells], prepend=0).any(axis=0))
     return np.where(chromosomes < 0, -1, numbers)

@@ -47,7 +47,8 @@ def _matrix_columns(table: Table) -> dict[int, str]:
 
 def _read_long(table: Table) -> Genotypes:
     path = table.path
-    counter, calls = AlleleCounter(), _CallStore(path)
+    counter = AlleleCounter()
+    calls = _CallStore(path)
     samples: dict[str, int] = {}
     snps: dict[str, int] = {}
     chromosomes: list[str] = []
@@ -156,7 +157,8 @@ def _chunks(table: Table, columns: dict[str, int]) -> Iterator[pd.DataFrame]:
                     # Reports that were joined repeat their lines from [Header] to [Data].
                     marks = chunk["lead"].map({"[Header]": 1, "[Data]": 0})
                     inside = marks.ffill().fillna(in_header).to_numpy() == 1
-                    blank, in_header = blank | inside | marks.notna().to_numpy(), int(inside[-1])
+                    blank = blank | inside | marks.notna().to_numpy()
+                    in_header = int(inside[-1])
                 if (short := empty.any(axis=1) & ~blank).any():
                     problem = "the SNP, the sample or an allele is empty. Is the file cut short?"
                     raise fault(table.path, chunk.index[short.argmax()], problem)
@@ -189,7 +191,8 @@ class _CallStore:
         """Store calls, and tell which of them have been given before."""
         self._reserve(rows.max() + 1, columns.max() // 4 + 1)
         self.n_lines += np.bincount(rows, minlength=len(self.n_lines))
-        places, shifts = rows * self._bytes.shape[1] + columns // 4, _SHIFTS[columns % 4]
+        places = rows * self._bytes.shape[1] + columns // 4
+        shifts = _SHIFTS[columns % 4]
         flat = self._bytes.reshape(-1)
         repeated = ((flat[places] >> shifts) & 3 > 0) | pd.Index(
             4 * places + columns % 4

@@ -49,7 +49,8 @@ def read_claims(
     path: str | os.PathLike[str], samples: Sequence[str], populations: Sequence[str]
 ) -> np.ndarray | pd.DataFrame:
     """`read_labels`. A model's ``populations`` show where a further column is part of a claim."""
-    path, ids = Path(path), [str(sample) for sample in samples]
+    path = Path(path)
+    ids = [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
     if _is_one_column(path, lines, ids):
         return _populations(path, _read_one_column(path, lines, len(ids)), ids)
@@ -60,7 +61,8 @@ def read_claims(
     named = find_columns(sheet.header, SAMPLE_ROLES).get("population")
     width = len(sheet.rows[0][1])
     if (layout := (path.suffix.lower(), width)) in _POPULATION_COLUMNS and not sheet.header:
-        named, sheet = _POPULATION_COLUMNS[layout], replace(sheet, header=[""] * width)
+        named = _POPULATION_COLUMNS[layout]
+        sheet = replace(sheet, header=[""] * width)
     if named is not None:
         refuse_second_breeds(sheet, named, populations)
         if (share := share_column(sheet, named, len(populations) > 0)) is not None:
@@ -91,7 +93,8 @@ def read_families(path: str | os.PathLike[str], samples: Sequence[str]) -> np.nd
         The families' names. It is ``None`` for a sample without a row, or with an empty cell or
         0, which marks an unknown parent in a pedigree.
     """
-    path, ids = Path(path), [str(sample) for sample in samples]
+    path = Path(path)
+    ids = [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
     sheet = Sheet.find(*find_rows(path, lines, ids, composed), ids, "sample", composed)
     cells = sheet.values(sheet.value_column(sheet.column(*_FAMILY_HEADINGS)), ids)
@@ -113,7 +116,8 @@ def read_groups(path: str | os.PathLike[str], populations: Sequence[str]) -> dic
     dict
         The group of each population that has one.
     """
-    path, names = Path(path), [str(population) for population in populations]
+    path = Path(path)
+    names = [str(population) for population in populations]
     lines = read_lines(path, names, name_key)
     sheet = Sheet.find(*find_rows(path, lines, names, name_key), names, "population", name_key)
     groups = population_names(path, sheet.values(sheet.value_column(sheet.column("group")), names))

@@ -64,7 +64,8 @@ class Table:
         width = median_high([len(row) for _, text, row in rows if not is_comment(text)] or [0])
         ranked, first_data = [], None
         for number, text, row in rows:
-            n_known, comment = _n_headings(row), is_comment(text)
+            n_known = _n_headings(row)
+            comment = is_comment(text)
             if len(row) < 2:
                 continue
             if not comment and n_known < 2 and not is_heading(row[0]) and is_data(row):
@@ -82,7 +83,8 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """The lines below the header, but for its repeats, each checked to have its width."""
-        width, header = len(self.names), _names(self.header, self.separator)
+        width = len(self.names)
+        header = _names(self.header, self.separator)
         start = header[0] if header else None
         for line, text in numbered_lines(self.path):
             if line <= self.line:
@@ -103,7 +105,8 @@ class Table:
         return map(CodedCells.of, batches(self._unsplit_rows(), 1 + BLOCK_CALLS // len(self.names)))
 
     def _unsplit_rows(self) -> Iterator[Line]:
-        width, header = len(self.names), _names(self.header, self.separator)
+        width = len(self.names)
+        header = _names(self.header, self.separator)
         start = header[0] if header else None
         for line, text in numbered_lines(self.path):
             if line <= self.line:
@@ -140,7 +143,8 @@ class Table:
         rows = [row for row in self.rows() if not is_comment(row[1][0])]
         if not rows:
             raise fault(self.path, None, "the file holds no data.")
-        lines, table = [line for line, _ in rows], pd.DataFrame()
+        lines = [line for line, _ in rows]
+        table = pd.DataFrame()
         for name, (at, dtype) in wanted.items():
             table[name] = pd.Series([fields[at] for _, fields in rows], dtype=object)
             if dtype is float and self.separator == ";":

@@ -108,7 +108,8 @@ class Loci:
     def _wanted_pairs(self, wanted: pd.DataFrame, loci: np.ndarray) -> dict[int, list[int]]:
         """For those of the ``loci`` that show both of the model's alleles, which these are."""
         by_id = dict(zip(folded_ids(wanted["id"]), zip(wanted["counted"], wanted["other"])))
-        ids, pairs = folded_ids(np.array(self.ids, dtype=object)), {}
+        ids = folded_ids(np.array(self.ids, dtype=object))
+        pairs = {}
         for locus in loci:
             names = {LETTER_OF_DIGIT.get(name, name) for name in by_id.get(ids[locus], ())}
             seen = np.union1d(self.first[:, locus], self.second[:, locus])

@@ -161,6 +161,7 @@ class _PgenCalls:
 
 
 def _read_alleles(reader: Any, columns: np.ndarray, n: int) -> tuple[np.ndarray, ...]:
-    alleles, phased = np.empty((len(columns), 2 * n), np.int32), np.empty((len(columns), n), bool)
+    alleles = np.empty((len(columns), 2 * n), np.int32)
+    phased = np.empty((len(columns), n), bool)
     reader.read_alleles_and_phasepresent_list(columns, alleles, phased)
     return alleles[:, ::2], alleles[:, 1::2], phased

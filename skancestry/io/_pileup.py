@@ -143,7 +143,9 @@ class Pileup:
         return by_contig
 
     def _add(self, read: Any, positions: list[int], rows: list[int], found: array[int]) -> None:
-        bases, qualities, sample = read.query_sequence, read.query_qualities, 0
+        bases = read.query_sequence
+        qualities = read.query_qualities
+        sample = 0
         if qualities is None:
             return
         if len(self.samples) > 1:
@@ -182,7 +184,8 @@ def _offset(cigar: list[tuple[int, int]], along_genome: int) -> int | None:
     """The place in a read of the base so far from its start, or None within a gap."""
     along_read = 0
     for operation, length in cigar:
-        in_read, in_genome = operation in (0, 1, 4, 7, 8), operation in (0, 2, 3, 7, 8)
+        in_read = operation in (0, 1, 4, 7, 8)
+        in_genome = operation in (0, 2, 3, 7, 8)
         if in_genome and along_genome < length:
             return along_read + along_genome if in_read else None
         along_read += length * in_read

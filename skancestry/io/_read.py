@@ -182,7 +182,8 @@ def _merge(parts: list[Part]) -> Part:
                     "stretch of the genome. Leave it out of one, or give each its own ID."
                 )
     merged = Part(name_files([part.name for part in parts]), stack_parts(parts, list(owners)))
-    n_kept, sizes = len(merged.variants), [len(part.variants) for part in parts]
+    n_kept = len(merged.variants)
+    sizes = [len(part.variants) for part in parts]
     note = f"Kept the {n_kept:,} SNPs that all share, of {some_of([f'{n:,}' for n in sizes])}."
     merged.variants.attrs["notes"] = (note,)
     if n_kept < min(sizes) / 2:
@@ -217,7 +218,8 @@ def finish(part: Part, genetic_map: Paths | None, n_autosomes: int | None) -> Ge
 
 def _why_made_up(variants: pd.DataFrame) -> str | None:
     """A file's own cM vouch for its places."""
-    positions, chromosomes = variants["position"].to_numpy(), variants["chromosome"].array
+    positions = variants["position"].to_numpy()
+    chromosomes = variants["chromosome"].array
     if not np.array_equal(variants["cm"], positions.clip(0) / BASES_PER_CM):
         return None
     placed = (positions > 0) & ~chromosomes.isin([NO_CHROMOSOME])

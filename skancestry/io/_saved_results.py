@@ -27,7 +27,8 @@ def read_result(path: Path) -> list[pd.DataFrame]:
     populations = names[names.index("sample") + 1 : names.index("flag")]
     if not populations:
         raise _no_result(path)
-    cells, tables = cells.set_index("sample"), []
+    cells = cells.set_index("sample")
+    tables = []
     for prefix in ("", "low:", "high:"):
         if set(columns := [prefix + name for name in populations]) <= set(names):
             numbers = cells[columns].map(lambda cell: _share(path, cell))

@@ -107,7 +107,8 @@ class Sheet:
 
     @classmethod
     def find(cls, table: Table, rows: list[Row], names: list[str], what: str, key: Key) -> Sheet:
-        path, wanted = table.path, {key(name) for name in names}
+        path = table.path
+        wanted = {key(name) for name in names}
         column = _key_column(rows, wanted, key, table.names if what == "sample" else [])
         matched = [row for row in rows if key(_cell(row, column)) in wanted]
         found = {key(_cell(row, column)) for row in matched}
@@ -216,7 +217,8 @@ class Sheet:
         """The cell of each name, which is empty if it has no row."""
         cells: dict[str, tuple[int, str]] = {}
         for line, fields in self.rows:
-            name, cell = fields[self.key_column], " ".join(fields[column])
+            name = fields[self.key_column]
+            cell = " ".join(fields[column])
             earlier, first = cells.setdefault(self.key(name), (line, cell))
             if name_key(first) != name_key(cell):
                 problem = (

@@ -108,7 +108,8 @@ def _read_rows(path: Path) -> tuple[list[Row], CodedCells]:
 
 def _rows_under_each_id(path: Path, column: list[str]) -> int | None:
     """One or two, or None if the first column holds populations or alleles."""
-    runs, values = [len(list(run)) for _, run in groupby(column)], set(column)
+    runs = [len(list(run)) for _, run in groupby(column)]
+    values = set(column)
     recurs = len(values) < len(runs) and len(values) <= _MOST_VALUES_OF_A_LOCUS
     if recurs and all(map(is_allele, values)):
         return None

@@ -120,7 +120,8 @@ def _choose(source: _Source, likelihoods: bool | None) -> str:
 
 
 def _read(source: _Source, kind: str, n_columns: int | None = None) -> Genotypes:
-    path, vcf = source.path, open_vcf(source.data)
+    path = source.path
+    vcf = open_vcf(source.data)
     try:
         for name in source.contigs:
             vcf.add_to_header(f"##contig=<ID={name}>")
@@ -131,7 +132,8 @@ def _read(source: _Source, kind: str, n_columns: int | None = None) -> Genotypes
             vcf.add_to_header(f"##FORMAT=<{declaration}>")
         columns = islice(_columns(source, vcf, kind, declared.union(source.contigs)), n_columns)
         samples = sample_ids(path, vcf.samples)
-        tally, spool = Tally(len(samples)), LikelihoodSpool(len(samples))
+        tally = Tally(len(samples))
+        spool = LikelihoodSpool(len(samples))
         has_imputed = False
         blocks: list[Matrix] = []
         table: list[list[Any]] = [[], [], [], [], []]
@@ -218,7 +220,10 @@ def _contigs(path: Path) -> list[str]:
 
 
 def _columns(source: _Source, vcf: Any, kind: str, contigs: set[str]) -> Iterator[Column]:
-    path, n_records, chromosome, position = source.path, 0, "", 0
+    path = source.path
+    n_records = 0
+    chromosome = ""
+    position = 0
     polyploid: list[str] = []
     likelihoods = LikelihoodReader(len(vcf.samples))
     has_calls = kind == _CALLS
@@ -259,7 +264,9 @@ def _columns(source: _Source, vcf: Any, kind: str, contigs: set[str]) -> Iterato
                     # An allele that the record does not name counts as missing.
                     wanted = number if alt else UNNAMED_ALLELE
                     yield contig, name, record.POS, alt, ref, wanted, column, record
-            n_records, chromosome, position = n_records + 1, contig, record.POS
+            n_records = n_records + 1
+            chromosome = contig
+            position = record.POS
     except _UndeclaredContig:
         raise
     except Exception as error:  # cyvcf2 raises nothing more specific.

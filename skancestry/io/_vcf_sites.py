@@ -59,7 +59,8 @@ def copy_sites(path: Path, sites: pd.DataFrame, copy: Path) -> int | None:
 
 def _index_pays(path: Path, n_sites: int) -> bool:
     """An index that is older than its file may be another file's, and is not used."""
-    own, indexes = path.stat(), (Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi"))
+    own = path.stat()
+    indexes = (Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi"))
     ages = [index.stat().st_mtime for index in indexes if index.exists()]
     return min(ages, default=0) >= own.st_mtime and own.st_size > n_sites * _BYTES_PER_LOOKUP
 
@@ -105,7 +106,8 @@ def _look_up(vcf: Any, sites: pd.DataFrame) -> Iterator[Any]:
 def _scan(stream: Any, sites: pd.DataFrame, out: Any) -> int | None:
     positions = pd.Index([_NO_POSITION, *sites["position"]]).unique()
     hashes = pd.Index(_hash_ids(sites["id"])).unique()
-    find_records, rest = _find_lines, stream.read(_BCF_HEADER_START)
+    find_records = _find_lines
+    rest = stream.read(_BCF_HEADER_START)
     if rest.startswith(b"BCF"):
         out.write(rest + stream.read(int.from_bytes(rest[-4:], "little")))
         find_records, rest = _find_binary_records, b""
@@ -122,7 +124,8 @@ def _scan(stream: Any, sites: pd.DataFrame, out: Any) -> int | None:
             is_kept[np.flatnonzero(is_record)[:_FIRST_RECORDS]] = True
         kept = np.flatnonzero(is_kept)
         out.write(b"".join(map(text.__getitem__, map(slice, ends[kept], ends[kept + 1]))))
-        n_records, n_kept = n_records + is_record.sum(), n_kept + (is_kept & is_record).sum()
+        n_records = n_records + is_record.sum()
+        n_kept = n_kept + (is_kept & is_record).sum()
         rest = text[ends[n] :]
     # The last line may lack its line break, or be cut short.
     out.write(rest)
@@ -142,7 +145,10 @@ def _find_lines(data: np.ndarray, ends: np.ndarray, positions: np.ndarray, ids: 
     """Write each whole line's end, its position and the hash of its ID. Returns their number."""
     n, at = 0, 0
     while n < len(ends) and at < len(data):
-        is_record, field, position, value = data[at] != _COMMENT, 0, 0, EMPTY_HASH
+        is_record = data[at] != _COMMENT
+        field = 0
+        position = 0
+        value = EMPTY_HASH
         while at < len(data) and field < 3 and data[at] != _NEWLINE:
             if data[at] == _TAB:
                 field += 1

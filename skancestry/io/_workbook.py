@@ -40,7 +40,8 @@ def sheet_writer(path: Path, decimals: int) -> Iterator[Callable[[pd.DataFrame],
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     book = Workbook(write_only=True)
-    sheet, n_rows = book.create_sheet("results"), 0
+    sheet = book.create_sheet("results")
+    n_rows = 0
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):

@@ -100,7 +100,8 @@ def read_zarr(path: Path) -> Genotypes:
     alts = np.where(named, places + 1, UNNAMED_ALLELE).astype(np.int8)
     reader = _StoreReader(path.resolve(), records, alts)
     samples = sample_ids(path, store["sample_id"][:].tolist())
-    tally, chromosomes = Tally(n_samples), variants["chromosome"].to_numpy(object)
+    tally = Tally(n_samples)
+    chromosomes = variants["chromosome"].to_numpy(object)
     for part in spans(len(records), max(store["call_genotype"].chunks[0], block_length(n_samples))):
         calls = reader.read(store, "call_genotype", slice(None), part)
         polyploid = (calls[..., 2:] >= 0).any(axis=(1, 2))

@@ -32,14 +32,16 @@ def paired_shares(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[pd.DataFrame, p
     Named columns are matched by name, and a population that one side lacks has
     a share of 0 there. Samples of unknown ancestry are left out.
     """
-    estimated, targets = estimate_frame(y_pred), encode_targets(y_true)
+    estimated = estimate_frame(y_pred)
+    targets = encode_targets(y_true)
     samples = y_true.index if isinstance(y_true, pd.Series | pd.DataFrame) else None
     true = pd.DataFrame(targets.shares, index=samples, columns=targets.classes)
     if len(true) != len(estimated):
         raise ValueError(f"y_true has {len(true)} samples, but y_pred has {len(estimated)}.")
     if _same_samples(true.index, estimated.index):
         estimated = estimated.loc[true.index]
-    true, estimated = true.reset_index(drop=True), estimated.reset_index(drop=True)
+    true = true.reset_index(drop=True)
+    estimated = estimated.reset_index(drop=True)
     known = targets.labelled
     if not known.any():
         raise ValueError("y_true gives the ancestry of no sample.")
@@ -69,7 +71,8 @@ def _match_columns(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     # `set_output` names columns by text, whatever the type of the labels.
     if not true.columns.isin(estimated.columns).any():
-        true, estimated = true.rename(columns=str), estimated.rename(columns=str)
+        true = true.rename(columns=str)
+        estimated = estimated.rename(columns=str)
     if not true.columns.isin(estimated.columns).any():
         raise ValueError(
             f"y_true and y_pred name no population in common: {list(true.columns[:3])} "

@@ -22,7 +22,8 @@ def true_levels(shares: ArrayLike) -> np.ndarray:
 def estimates_by_level(y_true: ArrayLike, y_pred: ArrayLike) -> list[np.ndarray]:
     """Return the estimates of all samples and populations, in one array a true level."""
     true, estimated = paired_shares(y_true, y_pred)
-    levels, values = true_levels(true), estimated.to_numpy()
+    levels = true_levels(true)
+    values = estimated.to_numpy()
     return [values[levels == level] for level in range(len(LEVELS))]
 
 

@@ -70,7 +70,8 @@ class Comparison:
         ``confusion`` is the share of a ``population`` that the best estimator gives to the
         ``other``, in the worse direction. Pairs under 10% are left out.
         """
-        names, lost = self.confusion.index, self.confusion.fillna(0).to_numpy()
+        names = self.confusion.index
+        lost = self.confusion.fillna(0).to_numpy()
         is_worse = (lost > lost.T) | np.triu(lost == lost.T, 1)
         rows, columns = np.nonzero(is_worse & (lost >= _CONFUSED))
         pairs = {"population": names[rows], "other": names[columns]}

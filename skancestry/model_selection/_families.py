@@ -41,7 +41,8 @@ def find_families(X: Any, y: Any, groups: Any = None) -> np.ndarray:
     refuse_missing_codes(matrix, must_be_dosages=False)
     n = matrix.shape[0]
     targets = targets_of(y, n)
-    rows, Y = targets.labelled, targets.shares[:, targets.shares.any(axis=0)]
+    rows = targets.labelled
+    Y = targets.shares[:, targets.shares.any(axis=0)]
     named = None if groups is None else _families.group_names(groups, n)[rows]
     codes = n + np.arange(n)
     codes[rows] = _families.find_families(matrix.take(rows=rows), Y[rows], named).codes

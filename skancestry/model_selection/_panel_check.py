@@ -60,7 +60,8 @@ def check_panel(X: Any, y: Any, groups: Any = None) -> pd.DataFrame:
     refuse_missing_codes(matrix, must_be_dosages=False)
     targets = targets_of([None] * len(names) if y is None else y, len(names))
     present = targets.shares.any(axis=0)
-    Y, classes = targets.shares[np.ix_(targets.labelled, present)], targets.classes[present]
+    Y = targets.shares[np.ix_(targets.labelled, present)]
+    classes = targets.classes[present]
     names, labels = names[targets.labelled], classes[Y.argmax(axis=1)]
     matrix = informative_columns(matrix.take(rows=targets.labelled))
     populations = population_means(matrix, Y)

@@ -50,7 +50,8 @@ def clusters(
         raise ValueError("tables must be a list of tables, each with a row for every sample.")
     if not all(np.allclose(table.sum(axis=1), 1, atol=0.01) for table in given):
         raise ValueError("Each row must be shares that sum to 1.")
-    rows, n = aligned(sorted(given, key=lambda table: table.shape[1])), len(given[0])
+    rows = aligned(sorted(given, key=lambda table: table.shape[1]))
+    n = len(given[0])
     if labels is not None and np.shape(labels) != (n,):
         raise ValueError(f"labels must hold one label for each of the {n} samples.")
     named = pd.Series([""] * n if labels is None else np.asarray(labels, object))

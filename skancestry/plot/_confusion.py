@@ -51,7 +51,8 @@ def confusion(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     values = np.nan_to_num(table[table.index].to_numpy(float))
     likeness = values + values.T
     order = leaves_list(linkage(squareform(likeness.max() - likeness, checks=False), "average"))
-    values, names = values[np.ix_(order, order)], [plain(name) for name in table.index[order]]
+    values = values[np.ix_(order, order)]
+    names = [plain(name) for name in table.index[order]]
 
     n = len(names)
     side = 2.5 + max(min(0.4 * n, 7), 0.105 * n)

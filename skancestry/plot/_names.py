@@ -35,7 +35,8 @@ def name_points(
     offsets = np.column_stack([spiral.real, spiral.imag])
     drawn = np.flatnonzero(np.isfinite(anchors).all(axis=1))
     # The points themselves are kept clear.
-    centers, halves = anchors[drawn], np.full((len(drawn), 2), 6.0)
+    centers = anchors[drawn]
+    halves = np.full((len(drawn), 2), 6.0)
     outermost_first = np.argsort(-np.linalg.norm(centers - centers.mean(axis=0), axis=1))
     lines = []
     for i in drawn[outermost_first]:
@@ -61,7 +62,8 @@ def name_points(
                 best = ring[is_free.argmax()]
                 break
         label.set_position((best[0], best[1]))
-        centers, halves = np.vstack([centers, anchors[i] + best]), np.vstack([halves, half])
+        centers = np.vstack([centers, anchors[i] + best])
+        halves = np.vstack([halves, half])
         end = ax.transData.inverted().transform((anchors[i] + best) / to_points)
         lines.append([points[i], end])
     inks = [colors[i] for i in drawn[outermost_first]]

@@ -85,14 +85,16 @@ def pca(
     colors = np.array(list(population_colors(targets.classes).values()))
     ax.scatter(scores[:, 0], scores[:, 1], c=colors[main], s=14, linewidths=0, alpha=0.75)
     centers = pd.DataFrame(scores).groupby(main).median()
-    points, names = centers.to_numpy(), list(targets.classes[centers.index])
+    points = centers.to_numpy()
+    names = list(targets.classes[centers.index])
     inks = list(colors[centers.index])
     if query is not None:
         matched = matcher._query_input(query)
         placed = (space.projection_.scores(matched) * lengths)[:, axes]
         placed[matched.call_counts() == 0] = np.nan
         few = len(placed) <= _MOST_NAMED_QUERIES
-        size, label = 36 if few else 12, f"Queries ({len(placed):,})"
+        size = 36 if few else 12
+        label = f"Queries ({len(placed):,})"
         ax.scatter(
             placed[:, 0],
             placed[:, 1],
@@ -105,7 +107,8 @@ def pca(
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1))
         if few and hasattr(query, "samples"):
             points = np.vstack([points, placed])
-            names, inks = names + list(query.samples), inks + [INK] * len(placed)
+            names = names + list(query.samples)
+            inks = inks + [INK] * len(placed)
     explained = space.explained_variance_ratio_
     titles = [f"PC {axis + 1} ({explained[axis]:.1%} of the variance)" for axis in axes]
     ax.set(xlabel=titles[0], ylabel=titles[1])

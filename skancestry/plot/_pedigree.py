@@ -57,7 +57,8 @@ def pedigree(
 
     def draw(generation: int, first: int) -> None:
         size = 8 >> generation
-        populations, y = set(best.ancestors[first : first + size]), first + size / 2
+        populations = set(best.ancestors[first : first + size])
+        y = first + size / 2
         if len(populations) == 1:
             name = populations.pop()
             found = posterior.ancestors.get(name)
@@ -65,7 +66,9 @@ def pedigree(
             _box(axes, generation, y, f"{plain(label)} ({_percent(found)})", colors[name])
             return
         _box(axes, generation, y, "Cross", NEUTRAL)
-        left, fork, right = generation + _BOX_WIDTH / 2, generation + 0.5, generation + 0.7
+        left = generation + _BOX_WIDTH / 2
+        fork = generation + 0.5
+        right = generation + 0.7
         for side in (-1, 1):
             end = y + side * size / 4
             axes.plot([left, fork, fork, right], [y, y, end, end], color=INK, lw=1, zorder=0)

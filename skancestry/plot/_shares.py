@@ -65,7 +65,8 @@ def shares(table: pd.DataFrame, *, labels: ArrayLike | None = None, ax: Axes | N
 
     by_name = labels is None and len(table) <= _MOST_NAMED_SAMPLES
     if by_name:
-        codes, names = np.arange(len(table)), table.index
+        codes = np.arange(len(table))
+        names = table.index
     elif labels is None:
         codes, names = pd.factorize(table.idxmax(axis=1), sort=True)
     else:

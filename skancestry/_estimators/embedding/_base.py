@@ -99,7 +99,8 @@ class Classifier(Regressor):
         main = Y.argmax(axis=1)
 
         def score(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            (train, test), rng = folds[k], np.random.default_rng([self.seed_, k])
+            (train, test) = folds[k]
+            rng = np.random.default_rng([self.seed_, k])
             # A single reference, held out, says nothing of a model that has seen it.
             is_known = np.isin(main[test], main[train])
             rows = test[is_known] if is_known.any() else test
@@ -139,7 +140,8 @@ class Clusterer(OptionalLabels, Classifier):
 
 def require_pairs(n_samples: int, instead: str) -> None:
     """Refuse a matrix of samples by samples that is too large, however few the SNPs."""
-    n_bytes, what = _BYTES_PER_PAIR * n_samples**2, f"Comparing {n_samples:,} references in pairs"
+    n_bytes = _BYTES_PER_PAIR * n_samples**2
+    what = f"Comparing {n_samples:,} references in pairs"
     if n_samples > MAX_DENSE_SIZE:
         raise ValueError(
             f"{what} would need about {n_bytes / 1e9:,.0f} GB of memory; the limit is "

@@ -142,8 +142,11 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self._store_axes(axes, count, X, kept, count)
 
     def _regress(self, references: References) -> None:
-        X, given = references.X, None if self.n_components == "auto" else self.n_components
-        count, held_out, folds = given or first_count(references.Y), None, None
+        X = references.X
+        given = None if self.n_components == "auto" else self.n_components
+        count = given or first_count(references.Y)
+        held_out = None
+        folds = None
         rounds, limit = self.outlier_rounds, self.outlier_sd
         axes, kept = axes_without_outliers(X, count, rounds, limit, references.Y)
         references = references.take(kept)
@@ -161,7 +164,8 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self, axes: Axes, count: int, X: Matrix, kept: np.ndarray, n_placed: int
     ) -> None:
         """Keep the statistics of `count` axes, and the coordinates on the first `n_placed`."""
-        values, scores = axes.values[:count], axes.projection(n_placed)
+        values = axes.values[:count]
+        scores = axes.projection(n_placed)
         self.n_components_ = len(values)
         self.explained_variance_ratio_ = values / axes.Z.total
         self.eigenvalues_ = self.explained_variance_ratio_ * (len(kept) - 1)

@@ -195,7 +195,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
 
     def _fit_unlabelled(self, X: Matrix, groups: Any) -> None:
         super()._fit_unlabelled(X, groups)
-        self.chips_, self.validation_ = None, Validation.untested(0.0)
+        self.chips_ = None
+        self.validation_ = Validation.untested(0.0)
 
     def _fit_panel(self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
         super()._fit_panel(X, Y, labelled, groups)
@@ -215,7 +216,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
     def _fit_jointly(
         self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        unknown, needed = X.take(rows=~labelled).load(), min_calls(X.shape[1])
+        unknown = X.take(rows=~labelled).load()
+        needed = min_calls(X.shape[1])
         if len(poor := np.flatnonzero(~labelled)[unknown.effective_calls() < needed]):
             raise ValueError(
                 f"Some unlabelled samples have too few calls: {describe_rows(X, poor)}. "
@@ -243,7 +245,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
     def _fit_table(self, panel: PublishedPanel, means: Matrix) -> None:
         self.seed_ = model_seed(self.random_state)
         self.chips_ = find_chips(means, np.eye(means.shape[0])) if self.shrinkage else None
-        self.frequencies_, self.validation_ = panel.frequencies, Validation.untested(0.0)
+        self.frequencies_ = panel.frequencies
+        self.validation_ = Validation.untested(0.0)
         self.n_iter_ = 1
 
     def _usable_calls(self, X: Matrix) -> np.ndarray:
@@ -258,7 +261,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
         used, F, genetic_map = X, self.frequencies_, self.map_
         if self.chips_ is not None:
             shared = self.chips_.shared
-            used, F = X.take(columns=shared), F.compress(shared, axis=1)
+            used = X.take(columns=shared)
+            F = F.compress(shared, axis=1)
             genetic_map = genetic_map.take(shared)
         shares = best = self._maximise(used, F)
         if self.solver == "gibbs":

@@ -52,8 +52,10 @@ class FindsPopulations(OptionalLabels, GeneticEstimator):
         self._number_classes(self.n_components_)
         self._describe_panel(search.X, found.shares, np.ones(n, bool), groups)
         self.ignored_references_ = np.empty(0, int)
-        self.transduction_, self.frequencies_ = found.shares, found.frequencies.T.copy()
-        self.log_likelihood_, self.n_iter_ = found.log_likelihood, found.n_iter
+        self.transduction_ = found.shares
+        self.frequencies_ = found.frequencies.T.copy()
+        self.log_likelihood_ = found.log_likelihood
+        self.n_iter_ = found.n_iter
 
     def _fit_panel(self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
         if isinstance(self.n_components, Integral) and self.n_components != Y.shape[1]:

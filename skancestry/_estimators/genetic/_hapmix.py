@@ -28,7 +28,9 @@ class CopyingEstimator(SiteChainEstimator):
     def _pass(
         self, chains: CopyingModel, candidates: np.ndarray, sample: Sample, windows: Windows
     ) -> Pass:
-        gaps, sites, haplotypes = snp_gaps(windows), windows.middles, sample.haplotypes
+        gaps = snp_gaps(windows)
+        sites = windows.middles
+        haplotypes = sample.haplotypes
         assert haplotypes is not None
 
         def run(kept: np.ndarray, shares: np.ndarray, times: np.ndarray) -> Copies:

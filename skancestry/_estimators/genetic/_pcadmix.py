@@ -67,7 +67,8 @@ class PCAdmix(GaussianEstimator):
     _snps_per_window = 20
 
     def _fit_scorer(self, panel: Panel, rng: np.random.Generator) -> GaussianWindows:
-        windows, overall = panel.windows, panel.X.column_moments()[1] / 2
+        windows = panel.windows
+        overall = panel.X.column_moments()[1] / 2
         is_kept = unlinked_snps(panel.X, panel.Y, panel.genetic_map, _MAX_R2)
         is_kept &= np.minimum(overall, 1 - overall) >= _MIN_FREQUENCY
         references, folds = cut_panel(panel, is_kept, rng)

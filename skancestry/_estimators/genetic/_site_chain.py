@@ -90,7 +90,8 @@ class SiteChainEstimator(TiledEstimator):
         return AncestryMoves.redrawn(gaps, times[0], shares)
 
     def _pass(self, chains: Any, candidates: np.ndarray, sample: Sample, windows: Windows) -> Pass:
-        gaps, sites = snp_gaps(windows), windows.middles
+        gaps = snp_gaps(windows)
+        sites = windows.middles
 
         def one(chain: SiteChain, populations: np.ndarray, moves: AncestryMoves) -> np.ndarray:
             if sample.haplotypes is not None:

@@ -112,7 +112,8 @@ class LocalAncestryEstimator(ChromosomeEstimator):
         return self._fit_model(panel, rng), dealt
 
     def _validate(self, split: Split, rng: np.random.Generator) -> Validation:
-        windows, kinds = split.train.windows, TRIAL_KINDS * self._n_trial_rounds
+        windows = split.train.windows
+        kinds = TRIAL_KINDS * self._n_trial_rounds
         model, donors = self._fit_phased(split.train, rng)
         phaser = Phaser(donors, windows.places) if donors else None
         if phaser:

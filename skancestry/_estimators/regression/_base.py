@@ -152,7 +152,8 @@ class Regressor(AncestryEstimator):
 
     def _assess(self, X: Matrix, level: float | None) -> Assessment:
         X = self._dosages(X)
-        raw, full = self._raw(self._at_shared_snps(X)), self.calibration_
+        raw = self._raw(self._at_shared_snps(X))
+        full = self.calibration_
         if full is None:
             return Assessment(project(raw + self.mean_shares_))
         shares, low, high = np.empty((3, len(raw), len(full.confusion)))

@@ -86,7 +86,8 @@ class ElasticNet(ElasticRegressor):
         return WeightedLasso(design, n_jobs, l1_ratio=self.l1_ratio_)
 
     def _solve_dense(self, spectrum: PanelSpectrum) -> DirectionalRidge:
-        Y, m = spectrum.references.targets, spectrum.references.centered.total
+        Y = spectrum.references.targets
+        m = spectrum.references.centered.total
         self.alpha_ = spectrum.best_alpha / m if self.alpha == "auto" else float(self.alpha)
         self.n_iter_, self.violation_ = 1, 0.0
         identity = np.eye(Y.shape[1])

@@ -101,7 +101,9 @@ class FrequencyRegression(FitsFrequencies, LinearRegressor):
         return None if self.constraints is None else 1  # cvxpy is not thread-safe.
 
     def _regress(self, references: References) -> None:
-        X, Y, folds = references.X, references.Y, references.folds()
+        X = references.X
+        Y = references.Y
+        folds = references.folds()
         weights = references.weights * references.families.weights
         means = population_means(X, Y, np.float64, weights)
         held_out = None
@@ -115,8 +117,10 @@ class FrequencyRegression(FitsFrequencies, LinearRegressor):
     def _fit_table(self, panel: PublishedPanel, means: Matrix) -> None:
         b, populations = means.shape[0], panel.populations
         self.shared_snps_ = shared_snps(means, np.eye(b), means.call_counts())
-        self.coef_, self.intercept_ = coef_of_means(populations).T, np.zeros(b)
-        self.center_, self.mean_shares_ = populations.center, np.full(b, 1 / b)
+        self.coef_ = coef_of_means(populations).T
+        self.intercept_ = np.zeros(b)
+        self.center_ = populations.center
+        self.mean_shares_ = np.full(b, 1 / b)
         self.calibration_ = None
 
     def _assess(self, X: Matrix, level: float | None) -> Assessment:
@@ -130,7 +134,8 @@ class FrequencyRegression(FitsFrequencies, LinearRegressor):
     def _solve_shares(self, problem: ShareProblem, raw: np.ndarray) -> np.ndarray:
         if self.constraints is None:
             return super()._solve_shares(problem, raw)
-        shares, rules = np.empty_like(raw), (self._fitted_classes.tolist(), self.constraints)
+        shares = np.empty_like(raw)
+        rules = (self._fitted_classes.tolist(), self.constraints)
         for row, linear in enumerate(raw @ problem.projector.T):
             shares[row] = minimize_constrained(problem.hessian, linear, *rules)
         return shares

@@ -180,7 +180,8 @@ class KernelPLS(WeightedRegressor):
         # A singleton's crosses would only teach the correction that it is never recognised.
         can_breed = np.bincount(main)[main] > 1
         for test, share in zip(tests, np.array_split(range(count), len(tests))):
-            parents, start = test[can_breed[test]], sum(map(len, targets))
+            parents = test[can_breed[test]]
+            start = sum(map(len, targets))
             if len(parents) and len(share):
                 pedigrees = training_pedigrees(Y[parents], len(share), rng)
                 crosses = breed(X.take(rows=parents), Y[parents], pedigrees, rng, genetic_map)
@@ -196,7 +197,8 @@ class KernelPLS(WeightedRegressor):
         self.center_ = centered.mean
         if samples.shape[0] <= min(samples.shape[1], 2 * _LANDMARK_RANGE[1]):
             gram = centered.gram()
-            products, norms = gram[:, landmarks], np.diag(gram)
+            products = gram[:, landmarks]
+            norms = np.diag(gram)
         else:
             products, norms = inner_products(samples, self.landmarks_, self.center_)
         self.landmark_norms_ = norms[landmarks]

@@ -181,7 +181,8 @@ class MMLRC(ElasticRegressor):
         def update(S: np.ndarray, scatter: np.ndarray, start: Any, tol: float) -> np.ndarray:
             return step(S, quadratic=alpha * scatter, start=start, tol=tol)
 
-        Y, m = spectrum.references.targets, spectrum.references.centered.total
+        Y = spectrum.references.targets
+        m = spectrum.references.centered.total
         # The problem is convex, so any start will do, and a diagonal one is well conditioned.
         start = np.diag(m / np.sum(Y**2, axis=0))
         return alternate(spectrum, m * alpha / 2, 1, start, update, tol, self.max_iter)

@@ -187,7 +187,8 @@ class MRCE(ElasticRegressor):
         Y, m = references.targets, references.centered.total
         halves = references.folds(model_seed(self.random_state), 2)
         S, factor = held_out_covariance(spectrum, spectrum.best_alpha, halves)
-        variance, given = np.diag(S).mean(), self.precision_alpha
+        variance = np.diag(S).mean()
+        given = self.precision_alpha
         self.precision_alpha_ = float(factor * variance if given == "auto" else given)
         penalties = self.precision_alpha_, self.penalize_diagonal
         precision = residual_precision(S, references.Y.var(axis=0), *penalties, tol=self.tol / 100)

@@ -81,5 +81,7 @@ class MTRL(LinearRegressor):
         self.alpha_, self.task_alpha_ = tune_penalties(solve, spectrum, Y, given, units)
         fit = solve(self.alpha_, self.task_alpha_, self.tol)
         self._warn_unless_converged(fit.change, self.tol)
-        self.task_covariance_, self.objective_, self.n_iter_ = fit.task, fit.objective, fit.n_iter
+        self.task_covariance_ = fit.task
+        self.objective_ = fit.objective
+        self.n_iter_ = fit.n_iter
         return LinearFit(X.t_dot(fit.ridge.dual(spectrum, Y)), fit.ridge.held_out(spectrum, Y))

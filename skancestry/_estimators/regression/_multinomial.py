@@ -107,9 +107,12 @@ class MultinomialGLM(LinearRegressor):
         self.random_state = random_state
 
     def _regress(self, references: References) -> None:
-        X, Y, folds = references.X, references.Y, references.folds()
+        X = references.X
+        Y = references.Y
+        folds = references.folds()
         require_dense(*X.shape)
-        centered, rng = references.centered, np.random.default_rng(model_seed(self.random_state))
+        centered = references.centered
+        rng = np.random.default_rng(model_seed(self.random_state))
         per_reference = 1 if self.n_crosses == "auto" else self.n_crosses / len(Y)
 
         def problem(part: Centered, shares: np.ndarray) -> SoftmaxProblem:

@@ -112,7 +112,8 @@ class NeuralNetwork(LinearRegressor):
 
     def _regress(self, references: References) -> None:
         """The perceptron learns from the same held-out predictions as the correction."""
-        fit, Y = self._solve(references), references.Y
+        fit = self._solve(references)
+        Y = references.Y
         self._store(fit, references)
         seed = model_seed(self.random_state)
         scores = np.asarray(fit.held_out) / references.centered.roots[:, None]
@@ -143,5 +144,6 @@ class NeuralNetwork(LinearRegressor):
         shares = self.perceptron_.adjust(linear.shares)
         if linear.low is None or linear.high is None:
             return replace(linear, shares=shares)
-        low, high = np.minimum(linear.low, shares), np.maximum(linear.high, shares)
+        low = np.minimum(linear.low, shares)
+        high = np.maximum(linear.high, shares)
         return replace(linear, shares=shares, low=low, high=high)

@@ -53,7 +53,9 @@ class PCR(LinearRegressor):
         self.calibration = calibration
 
     def _solve(self, references: References) -> LinearFit:
-        X, Y, folds = references.centered, references.targets, references.folds()
+        X = references.centered
+        Y = references.targets
+        folds = references.folds()
         spectrum = Spectrum.of(X)
         count, held_out = self.n_components, None
         if count == "auto" or self.calibration is not None:

@@ -64,7 +64,9 @@ class PLS2(LinearRegressor):
         self.calibration = calibration
 
     def _solve(self, references: References) -> LinearFit:
-        X, Y, folds = references.centered, references.targets, references.folds()
+        X = references.centered
+        Y = references.targets
+        folds = references.folds()
         require_dense(*X.shape)
         count, held_out = self.n_components, None
         if count == "auto" or self.calibration is not None:
@@ -77,7 +79,8 @@ class PLS2(LinearRegressor):
             weights, loadings = pls_components(X.gram(), Y, count, self.algorithm)
         else:
             spectrum = Spectrum.of(X)
-            kernel, targets = diags_array(spectrum.s), spectrum.U.T @ Y
+            kernel = diags_array(spectrum.s)
+            targets = spectrum.U.T @ Y
             weights, loadings = pls_components(kernel, targets, count, self.algorithm)
             weights = spectrum.U @ weights
         self.n_components_ = len(loadings)

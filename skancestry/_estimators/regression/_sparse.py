@@ -92,11 +92,11 @@ class SparseRegressor(LinearRegressor):
     def _search(
         self, references: References, dtype: type, n_held_out: int = SEARCH_SAMPLES
     ) -> PenaltySearch:
-        X, Y, n_jobs = references.centered, references.targets, self._jobs(references)
-        snps, folds = (
-            load_snps(X, Y.shape[1], dtype),
-            references.folds(model_seed(self.random_state)),
-        )
+        X = references.centered
+        Y = references.targets
+        n_jobs = self._jobs(references)
+        snps = load_snps(X, Y.shape[1], dtype)
+        folds = references.folds(model_seed(self.random_state))
         return PenaltySearch(snps, Y, folds, self.max_iter, n_jobs, X.roots, n_held_out)
 
     def _solve(self, references: References) -> LinearFit:

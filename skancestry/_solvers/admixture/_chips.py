@@ -31,7 +31,9 @@ class Chips:
         maximise: Callable[[Matrix, np.ndarray], np.ndarray],
     ) -> np.ndarray:
         """Divide the other populations' total anew on all SNPs, where it is most of a sample."""
-        shares, small, large = shares.copy(), F[self.is_small], F[~self.is_small]
+        shares = shares.copy()
+        small = F[self.is_small]
+        large = F[~self.is_small]
         totals = shares[:, ~self.is_small].sum(axis=1)
         for row in np.flatnonzero(totals > 0.5):
             given = shares[row, self.is_small].astype(F.dtype) @ small + float(totals[row]) * large

@@ -22,7 +22,8 @@ def em(
     A cycle is two EM steps, and a leap along them that is kept if it gains. This is SQUAREM
     on the logarithms of the shares, in which the decay of an absent population is a line.
     """
-    n_alleles, gradient = count_alleles(evidence), np.empty(len(F))
+    n_alleles = count_alleles(evidence)
+    gradient = np.empty(len(F))
     h, score, root = np.empty((3, F.shape[1]))
 
     def step(start: np.ndarray) -> np.ndarray:
@@ -53,5 +54,6 @@ def em(
         if log_likelihood() >= to_beat:
             shares[:], reach = landed, 4 * reach if length == reach else reach
         else:
-            shares[:], reach = twice, max(length / 4, 1)
+            shares[:] = twice
+            reach = max(length / 4, 1)
     return max_iter

@@ -27,9 +27,11 @@ def posterior_shares(
     b = len(F)
 
     def run(row: int, evidence: np.ndarray) -> np.ndarray:
-        rng, are_reads = np.random.default_rng(seeds[row]), len(evidence) == 3
+        rng = np.random.default_rng(seeds[row])
+        are_reads = len(evidence) == 3
         called = np.flatnonzero(evidence.min(axis=0) < 1 if are_reads else evidence.any(axis=0))
-        evidence, frequencies = evidence[:, called], F.T[called].astype("f4", "C")
+        evidence = evidence[:, called]
+        frequencies = F.T[called].astype("f4", "C")
         copies = np.rint(evidence[0]).astype(np.int8)
         shares, total = start[row], np.zeros(b)
         for sweep in range(-(n_sweeps // 4), n_sweeps):
@@ -66,7 +68,8 @@ def _add_origins(
             cumulative[0, k], cumulative[1, k] = other, counted
         for copy in range(2):
             allele = 1 if copy < copies[j] else 0
-            point, passed = uniforms[j, copy] * cumulative[allele, len(live) - 1], 0
+            point = uniforms[j, copy] * cumulative[allele, len(live) - 1]
+            passed = 0
             for k in range(len(live) - 1):
                 passed += cumulative[allele, k] < point
             counts[live[passed]] += 1

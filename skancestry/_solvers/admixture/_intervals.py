@@ -34,7 +34,8 @@ def admixture_intervals(
     order = np.concatenate([*genetic_map.chromosome_columns(), genetic_map.unmapped])
     if (np.diff(order) < 0).any():
         X, F = X.take(columns=order), F.take(order, axis=1)
-    center, variance = F.mean(axis=0), F.var(axis=0)
+    center = F.mean(axis=0)
+    variance = F.var(axis=0)
     quantiles = stdtrit(np.maximum(np.arange(_N_BLOCKS), 1), (1 + level) / 2)
 
     def run(row: int, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +65,9 @@ def _block_scores(F: np.ndarray, score: np.ndarray, edges: np.ndarray, out: np.n
     """The derivative with respect to each share, from each block of SNPs."""
     for k in range(len(F)):
         for block in range(len(edges) - 1):
-            start, stop, total = edges[block], edges[block + 1], np.float32(0)
+            start = edges[block]
+            stop = edges[block + 1]
+            total = np.float32(0)
             row, part = F[k, start:stop], score[start:stop]
             for j in range(len(row)):
                 total += row[j] * part[j]
@@ -80,7 +83,8 @@ def _importance_sample(
     for j in range(len(h)):
         importance[j] = root[j] ** 2 * (variance[j] + (h[j] - center[j]) ** 2 + 1e-12)
         step += importance[j] / _SNPS_FOR_CURVATURE
-    columns, counts = np.empty(_SNPS_FOR_CURVATURE, np.int64), np.empty(_SNPS_FOR_CURVATURE)
+    columns = np.empty(_SNPS_FOR_CURVATURE, np.int64)
+    counts = np.empty(_SNPS_FOR_CURVATURE)
     j, total = 0, importance[0]
     for k in range(_SNPS_FOR_CURVATURE):
         while total < (k + 0.5) * step:
@@ -93,7 +97,9 @@ def _importance_sample(
 def _interval(
     shares: np.ndarray, information: np.ndarray, scores: np.ndarray, quantile: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    gradient, present, main = scores.sum(axis=1), shares > 0, int(shares.argmax())
+    gradient = scores.sum(axis=1)
+    present = shares > 0
+    main = int(shares.argmax())
     # Each share moves at the cost of the largest, so that they sum to one.
     tableau = np.hstack([information - information[:, main, None], scores])
     tableau[:, len(shares) :] -= gradient[:, None] / scores.shape[1]
@@ -129,7 +135,9 @@ def _standard_errors(
         if free[k] and not is_swept[k] and k != main:
             _sweep(tableau, k)
             is_swept[k] = True
-    errors, curvatures, of_main = np.empty(b), np.empty(b), np.zeros(width)
+    errors = np.empty(b)
+    curvatures = np.empty(b)
+    of_main = np.zeros(width)
     for k in range(b):
         curvatures[k] = 1 / tableau[k, k] if is_swept[k] else max(tableau[k, k], _LEAST_CURVATURE)
         scale = 1.0 if is_swept[k] else 1 / curvatures[k]

@@ -33,7 +33,8 @@ def joint_frequencies(
 
     Returns the frequencies, of shape (b, p), and the number of rounds.
     """
-    F, differs = references.mean.copy(), np.ptp(references.mean, axis=0) > 0
+    F = references.mean.copy()
+    differs = np.ptp(references.mean, axis=0) > 0
     if not differs.any():
         return F, 1
     used = Frequencies(F.compress(differs, axis=1), references.n_alleles.compress(differs, axis=1))
@@ -49,7 +50,8 @@ def _alternate(
     streak = 0
     for n_iter in range(1, max_iter + 1):
         _improve_frequencies(X, ahead, references, F, n_jobs)
-        previous, shares = shares, admixture_shares(X, F, start=ahead, tol=1e-7, n_jobs=n_jobs)
+        previous = shares
+        shares = admixture_shares(X, F, start=ahead, tol=1e-7, n_jobs=n_jobs)
         if np.abs(shares - ahead).max() < _SHARE_TOL:
             return F, n_iter
         streak = streak + 1 if np.vdot(shares - ahead, shares - previous) > 0 else 0
@@ -71,7 +73,8 @@ def _improve_frequencies(
 
         def run(start: int, stop: int, block: Matrix = block, offset: int = columns.start) -> None:
             part = slice(offset + start, offset + stop)
-            mean, n_alleles = references.mean[:, part].astype("f8"), references.n_alleles[:, part]
+            mean = references.mean[:, part].astype("f8")
+            n_alleles = references.n_alleles[:, part]
             strip = F[:, part].astype("f8")
             h = shares @ strip
             counted, other = expected_counts(evidence_of(block.take(columns=slice(start, stop))), h)
@@ -94,7 +97,10 @@ def _sweep(
 ) -> None:
     """Newton steps on each population's frequencies in turn, over the samples that have it."""
     b, width = F.shape
-    up, down, curvature, move = np.empty(width), np.empty(width), np.empty(width), np.empty(width)
+    up = np.empty(width)
+    down = np.empty(width)
+    curvature = np.empty(width)
+    move = np.empty(width)
     for turn in range(_SWEEPS * b):
         k = turn % b
         f = F[k]
@@ -102,7 +108,10 @@ def _sweep(
             up[j], down[j] = known_counted[k, j] / f[j], known_other[k, j] / (1 - f[j])
             curvature[j] = up[j] / f[j] + down[j] / (1 - f[j])
         for i in range(len(h)):
-            share, at, ones, zeros = shares[k, i], h[i], counted[i], other[i]
+            share = shares[k, i]
+            at = h[i]
+            ones = counted[i]
+            zeros = other[i]
             if share > 0:
                 for j in range(width):
                     inverse = share / (at[j] * (1 - at[j]))

@@ -35,7 +35,8 @@ def _read_derivatives(zero: Any, one: Any, two: Any, h: float) -> tuple[float, f
     """The derivative of the log of a SNP's summed likelihood, and minus the second."""
     zero, one, two = np.float64(zero), np.float64(one), np.float64(two)
     # The likelihood if one of the two alleles is counted, and if it is not.
-    if_counted, if_other = one + h * (two - one), zero + h * (one - zero)
+    if_counted = one + h * (two - one)
+    if_other = zero + h * (one - zero)
     inverse = 2 / (if_other + h * (if_counted - if_other))
     score = (if_counted - if_other) * inverse
     # Reads' likelihoods are concave in h. Others get the least curvature that reads can have.
@@ -83,7 +84,8 @@ def _information(F: np.ndarray, active: np.ndarray, root: np.ndarray, h: np.ndar
             for j in range(width):
                 first[j] = (row[j] - center[j]) * scale[j]
             for m in range(k + 1):
-                second, total = deviations[m], np.float32(0)
+                second = deviations[m]
+                total = np.float32(0)
                 for j in range(width):
                     total += first[j] * second[j]
                 H[k, m] += total
@@ -142,8 +144,13 @@ def newton(
 ) -> int:
     """Improve ``shares`` until no derivative exceeds ``tol``; return the steps taken."""
     b, p = F.shape
-    h, change, score, root = np.empty(p), np.empty(p), np.empty(p), np.empty(p)
-    gradient, direction, active = np.empty(b), np.empty(b), np.empty(b, np.int64)
+    h = np.empty(p)
+    change = np.empty(p)
+    score = np.empty(p)
+    root = np.empty(p)
+    gradient = np.empty(b)
+    direction = np.empty(b)
+    active = np.empty(b, np.int64)
     mix(F, shares, h)
     for n_iter in range(max_iter):
         site_derivatives(evidence, h, score, root)
@@ -156,7 +163,8 @@ def newton(
             return n_iter
 
         n = _choose_active(shares, gradient, active)
-        H, linear = _information(F, active[:n], root, h), np.empty(n)
+        H = _information(F, active[:n], root, h)
+        linear = np.empty(n)
         for k in range(n):
             linear[k] = gradient[active[k]]
             for m in range(n):

@@ -135,7 +135,8 @@ class _FirstGuess:
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
         if len(evidence) == 2:
-            counted, alleles = evidence[0], evidence.sum(axis=0)
+            counted = evidence[0]
+            alleles = evidence.sum(axis=0)
         else:  # A read shows its allele, whatever the prior.
             zero, one, two = evidence
             alleles = np.where(evidence.min(axis=0) < 1, np.float32(2), np.float32(0))

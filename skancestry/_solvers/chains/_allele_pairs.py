@@ -59,7 +59,8 @@ def pair_counts(X: Matrix, weights: np.ndarray, frequencies: np.ndarray) -> np.n
     known = _PSEUDOCOUNT * np.roll(margins, 1, axis=1)[:, None] * margins
     hidden = np.zeros(len(frequencies))
     for rows in spans(len(weights), _BLOCK):
-        block, weight = X.take(rows=rows), weights[rows].astype(np.float32)
+        block = X.take(rows=rows)
+        weight = weights[rows].astype(np.float32)
         calls = block.calls()
         alleles = block.haplotypes() if X.is_phased else np.stack([np.sign(calls), calls >> 1], 1)
         is_hidden = (calls == 1) & (np.roll(calls, 1, axis=1) == 1) & (not X.is_phased)
@@ -69,7 +70,8 @@ def pair_counts(X: Matrix, weights: np.ndarray, frequencies: np.ndarray) -> np.n
             known[a, b] += weight @ ((before == a) & (alleles == b)).sum(axis=1, dtype=np.float32)
     counts = known
     for _ in range(_EM_STEPS):
-        alike, unlike = counts[0, 0] * counts[1, 1], counts[0, 1] * counts[1, 0]
+        alike = counts[0, 0] * counts[1, 1]
+        unlike = counts[0, 1] * counts[1, 0]
         counts = known + hidden * np.array([[alike, unlike], [unlike, alike]]) / (alike + unlike)
     return counts
 

@@ -63,7 +63,8 @@ class CopyingModel:
         learns_crossings: bool = False,
     ) -> CopyingModel:
         """From a phased panel, by the likelihood of references whose own family is left out."""
-        n, gaps = len(panel.members), snp_gaps(panel.windows)[:_PROBED_SNPS]
+        n = len(panel.members)
+        gaps = snp_gaps(panel.windows)[:_PROBED_SNPS]
         probed = DonorBits.pack(panel.haplotypes(k)[:, : len(gaps)] for k in range(n))
         probes = [_Probes.draw(panel, k, probed, gaps, rng) for k in range(n)]
         rates = np.array(run_each(lambda k: probes[k].likeliest_rate(), n, n_jobs))
@@ -135,7 +136,8 @@ class _Probes:
         return cls(k, haplotypes, donors, gaps)
 
     def log_likelihood(self, rate: float, crossing_rate: float = 0.0) -> float:
-        moves, crossings = donor_changes(self.gaps, rate), _crossings(self.gaps, crossing_rate)
+        moves = donor_changes(self.gaps, rate)
+        crossings = _crossings(self.gaps, crossing_rate)
         chains = self._chains(np.array([self.population]), crossings)
         found = [chain.one_way(moves, alleles)[0] for chain, alleles in chains]
         return float(np.log(found).sum(dtype=float))

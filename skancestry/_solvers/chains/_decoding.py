@@ -58,11 +58,14 @@ def fit_sample(
     `gaps` are the windows'. Given `generations` are kept. The chain gets them times `damping`.
     """
     shares = (shares + _START_SHARE) / (shares + _START_SHARE).sum()
-    kept, times = np.arange(len(shares)), np.full(len(shares), generations or _START_GENERATIONS)
+    kept = np.arange(len(shares))
+    times = np.full(len(shares), generations or _START_GENERATIONS)
     copies = run(kept, shares, damping * times)
     for _ in range(n_passes - 1):
         is_kept = copies.probabilities.max(axis=(0, 1)) > _MIN_POSTERIOR
-        kept, times, found = kept[is_kept], times[is_kept], copies.probabilities[..., is_kept]
+        kept = kept[is_kept]
+        times = times[is_kept]
+        found = copies.probabilities[..., is_kept]
         shares = found.mean(axis=(0, 1), dtype=float) + _MIN_SHARE
         shares /= shares.sum()
         if generations is None:

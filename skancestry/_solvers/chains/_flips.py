@@ -60,21 +60,21 @@ def independent_copies(
 def decode_haplotypes(scores: np.ndarray, gaps: np.ndarray) -> Repaired:
     """From log-likelihoods, (2, n_windows, n_populations), and the cM before each window."""
     firsts, run_gaps = runs_of(gaps)
-    by_run, n = np.add.reduceat(scores, firsts, axis=1), scores.shape[2]
+    by_run = np.add.reduceat(scores, firsts, axis=1)
+    n = scores.shape[2]
     rough = independent_copies(by_run, run_gaps, _START_GENERATIONS, np.full(n, 1 / n))[1]
     rough = independent_copies(by_run, run_gaps, _START_GENERATIONS, _shares(rough))[1]
     order = np.argsort(-rough.sum(axis=(0, 1)))
     candidates = order[rough.max(axis=(0, 1))[order] > min(_MIN_POSTERIOR, 0.5 / n)][:_N_CANDIDATES]
-    scores, by_run, shares = (
-        scores[..., candidates],
-        by_run[..., candidates],
-        _shares(rough[..., candidates]),
-    )
+    scores = scores[..., candidates]
+    by_run = by_run[..., candidates]
+    shares = _shares(rough[..., candidates])
 
     def likeliest_generations(rate: float) -> tuple[float, float]:
         return max((_decode(by_run, run_gaps, g, shares, rate)[0], g) for g in _GENERATIONS)
 
-    (best, generations), rate = likeliest_generations(0.0), 0.0
+    (best, generations) = likeliest_generations(0.0)
+    rate = 0.0
     # Switch errors would have raised the generations, so they are sought at no more than usual.
     start = min(generations, _START_GENERATIONS)
     likeliest = max(
@@ -86,7 +86,8 @@ def decode_haplotypes(scores: np.ndarray, gaps: np.ndarray) -> Repaired:
     for _ in range(_EM_STEPS):
         shares = _shares(_decode(by_run, run_gaps, generations, shares, rate)[1])
     found = _decode(scores, gaps, generations, shares, rate)[1].astype(np.float32)
-    paths, is_swapped = found.argmax(axis=2), np.zeros(len(gaps), bool)
+    paths = found.argmax(axis=2)
+    is_swapped = np.zeros(len(gaps), bool)
     if rate:
         paths, is_swapped = repair(paths, gaps)
     return Repaired(
@@ -106,7 +107,8 @@ def repair(paths: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     is_near = (right == left + 1) | (places[right] - places[left] <= _SWITCH_SPREAD)
     is_exchange = (paths[:, left] == paths[::-1, right]).all(axis=0)
     is_error = is_exchange & is_near & (chromosomes[left] == chromosomes[right])
-    paths, turns = paths.copy(), np.zeros(len(gaps), int)
+    paths = paths.copy()
+    turns = np.zeros(len(gaps), int)
     for before, after in zip(left[is_error], right[is_error]):
         middle = (before + after + 1) // 2
         paths[:, before:middle], paths[:, middle:after] = paths[:, [before]], paths[:, [after]]

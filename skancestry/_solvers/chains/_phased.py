@@ -91,7 +91,8 @@ class PhasedModel:
             )
 
         with single_threaded_blas():
-            scores, true = run_each(score, _N_CROSSES, n_jobs), crosses.ancestry[:, :, middles]
+            scores = run_each(score, _N_CROSSES, n_jobs)
+            true = crosses.ancestry[:, :, middles]
             weights = learn_weights(scores, true, gaps, tested, n_jobs)
         return cls(donors, CopyingModel.fit(panel, rng, n_jobs).rates, panel.frequencies, *weights)
 
@@ -115,7 +116,8 @@ class PhasedReader:
 
     def _is_sound(self, pair: np.ndarray, found: Repaired) -> bool:
         """Judge the phase by a chain that copies each population as much as was `found` of it."""
-        rates, shares = self.model.rates, found.probabilities.mean(axis=(0, 1))
+        rates = self.model.rates
+        shares = found.probabilities.mean(axis=(0, 1))
         sources = np.bincount(found.candidates, shares, len(rates))
         moves = donor_changes(self.scorer.gaps, sources @ rates)
         return is_sound(self.donors.chain(sources[None], _MISCOPY), moves, pair)
@@ -125,7 +127,8 @@ class _Scorer:
     def __init__(
         self, donors: DonorBits, rates: np.ndarray, frequencies: np.ndarray, windows: Windows
     ) -> None:
-        self.frequencies, self.gaps = frequencies, snp_gaps(windows)
+        self.frequencies = frequencies
+        self.gaps = snp_gaps(windows)
         self.chains = [
             (donors.chain(own[None], _MISCOPY), donor_changes(self.gaps, rate))
             for own, rate in zip(np.eye(len(frequencies)), rates)
@@ -161,7 +164,8 @@ def learn_weights(
     Only the `tested` populations, which are in the crosses, are corrected.
     """
     n = scores[0].shape[3]
-    block, sd = np.ix_(tested, tested), _MIXING_SD / np.sqrt(len(tested))
+    block = np.ix_(tested, tested)
+    sd = _MIXING_SD / np.sqrt(len(tested))
 
     def unpack(x: np.ndarray) -> tuple[np.ndarray, float]:
         mixing = sd * x[0] * np.eye(n)
@@ -173,10 +177,12 @@ def learn_weights(
 
         def one(row: int) -> np.ndarray:
             by_copying, by_frequency = scores[row].reshape(2, -1, n)
-            blend, path = by_copying @ mixing + np.float32(weight) * by_frequency, true[row].ravel()
+            blend = by_copying @ mixing + np.float32(weight) * by_frequency
+            path = true[row].ravel()
             shares = (np.bincount(path, minlength=n) / len(path) + 0.1 / n) / 1.1
             total, found = independent_copies(blend.reshape(2, -1, n), gaps, _GENERATIONS, shares)
-            errors, on_path = found.reshape(-1, n), (np.arange(len(path)), path)
+            errors = found.reshape(-1, n)
+            on_path = (np.arange(len(path)), path)
             errors[on_path] -= 1
             slopes = by_copying.T @ errors
             value = total - blend[on_path].sum(dtype=float)

@@ -68,7 +68,8 @@ class Calls:
 
     def log_likelihoods(self, Q: np.ndarray, F: np.ndarray) -> np.ndarray:
         """Each SNP's, in double precision. A call x adds ``x log h + (2 - x) log(1 - h)``."""
-        shares, frequencies = Q / Q.sum(axis=1, keepdims=True, dtype=float), F.T.astype(float)
+        shares = Q / Q.sum(axis=1, keepdims=True, dtype=float)
+        frequencies = F.T.astype(float)
 
         def total(start: int, stop: int) -> np.ndarray:
             codes = np.ascontiguousarray(self.codes[:, start:stop])
@@ -98,7 +99,8 @@ class Calls:
     ) -> tuple[np.ndarray, float]:
         K = own.shape[1]
         first, second = np.tril_indices(K)
-        strips, mixing = _strips(own), _padded(others, STRIP, 1).reshape(-1, STRIP, K)
+        strips = _strips(own)
+        mixing = _padded(others, STRIP, 1).reshape(-1, STRIP, K)
         linear = _strips(_padded(factors, 1, BLOCK))
         whole_blocks = (0, -len(first) % BLOCK)
         quadratic = linear.take(np.pad(first, whole_blocks), axis=1)

@@ -46,11 +46,13 @@ def held_out_errors(
     p = X.shape[1]
     n_stretches = min(_STRETCHES, p)
     folds = rng.permuted(np.tile(np.arange(n_stretches) % _FOLDS, (families.max() + 1, 1)), axis=1)
-    is_hidden, stretches = (folds == 0)[families], np.arange(p) * n_stretches // p
+    is_hidden = (folds == 0)[families]
+    stretches = np.arange(p) * n_stretches // p
     hidden = is_hidden[:, stretches]
     is_margin = np.abs((np.arange(p) + 0.5) * n_stretches / p % 1 - 0.5) > 0.5 - _MARGIN
     calls = Calls.of(X, n_jobs)
-    train, test = calls.without(hidden), calls.without(~hidden | is_margin)
+    train = calls.without(hidden)
+    test = calls.without(~hidden | is_margin)
     # Even the starts must not have seen the hidden calls: a flat likelihood would remember them.
     seen = PackedMatrix.from_calls(np.where(hidden, np.int8(MISSING), X.calls()))
     points = starting_points(seen, max(candidates), rng)
@@ -75,7 +77,8 @@ def close_families(X: Matrix, given: np.ndarray) -> np.ndarray:
     their own heterozygosity predicts, as in KING. Members of one breed do not.
     """
     X = informative_columns(X)
-    gram, n_calls = Centered(X).gram(), np.maximum(X.call_counts(), 1)
+    gram = Centered(X).gram()
+    n_calls = np.maximum(X.call_counts(), 1)
     called = heterozygotes = (X.calls() == 1).sum(axis=1) / n_calls
     if X.has_likelihoods:
         heterozygotes = np.concatenate(list(X.map_rows(_heterozygosity)))
@@ -101,7 +104,9 @@ def _heterozygosity(X: Matrix) -> np.ndarray:
     counted = np.ma.masked_less(X.calls(), 0).mean(axis=1, keepdims=True).filled(1) / 2
     counted = counted.clip(0.01, 0.99).astype(np.float32)
     most = 2 * np.minimum(counted, 1 - counted)
-    without, gain, share = zero + counted * (two - zero), one - (zero + two) / 2, most / 2
+    without = zero + counted * (two - zero)
+    gain = one - (zero + two) / 2
+    share = most / 2
     for _ in range(_N_STEPS):
         slopes = gain / (without + share * gain)
         step = slopes.sum(axis=1) / np.maximum(np.vecdot(slopes, slopes), 1e-9)

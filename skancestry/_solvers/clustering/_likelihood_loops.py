@@ -43,7 +43,8 @@ def _ratio(steps: int) -> float:
 def differentiate_sites(codes: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> None:
     """Replace each frequency in `slopes` by the log-likelihood's slope, and give its curvature."""
     for j in range(len(codes)):
-        zero, two = _ratio(np.int16(codes[j])), _ratio(np.int16(codes[j] >> _HALF_BITS))
+        zero = _ratio(np.int16(codes[j]))
+        two = _ratio(np.int16(codes[j] >> _HALF_BITS))
         h = slopes[j]
         rest = _ONE - h
         # The likelihood given that one of the two alleles is the other one, or the counted one.
@@ -59,10 +60,13 @@ def differentiate_sites(codes: np.ndarray, slopes: np.ndarray, weights: np.ndarr
 def sum_site_log_likelihoods(codes: np.ndarray, h: np.ndarray, by_steps: np.ndarray) -> np.ndarray:
     """Each column's, with each site's likeliest genotype at 1. `by_steps` is `BY_STEPS`."""
     n, width = codes.shape
-    totals, products, last = np.zeros(width), np.ones(width), len(by_steps) - 1
+    totals = np.zeros(width)
+    products = np.ones(width)
+    last = len(by_steps) - 1
     for i in range(n):
         for j in range(width):
-            zero, two = int(np.int16(codes[i, j])), int(np.int16(codes[i, j] >> _HALF_BITS))
+            zero = int(np.int16(codes[i, j]))
+            two = int(np.int16(codes[i, j] >> _HALF_BITS))
             best, at = max(zero, two, 0), h[i, j]
             products[j] *= (
                 by_steps[min(best - zero, last)] * (1 - at) ** 2
@@ -71,5 +75,6 @@ def sum_site_log_likelihoods(codes: np.ndarray, h: np.ndarray, by_steps: np.ndar
             )
         if (n - 1 - i) % FACTORS == 0:
             for j in range(width):
-                totals[j], products[j] = totals[j] + np.log(products[j]), 1
+                totals[j] = totals[j] + np.log(products[j])
+                products[j] = 1
     return totals

@@ -41,7 +41,10 @@ def _add_product(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
         for column in range(0, _VECTORS, _ABREAST):
             p0 = row * _VECTORS + column
             p1, p2, p3 = p0 + _VECTORS, p0 + 2 * _VECTORS, p0 + 3 * _VECTORS
-            l0, l1, l2, l3 = load(out, p0), load(out, p1), load(out, p2), load(out, p3)
+            l0 = load(out, p0)
+            l1 = load(out, p1)
+            l2 = load(out, p2)
+            l3 = load(out, p3)
             # With one vector abreast the right one is the left, and the compiler drops it.
             r0, r1 = load(out, p0 + _RIGHT), load(out, p1 + _RIGHT)
             r2, r3 = load(out, p2 + _RIGHT), load(out, p3 + _RIGHT)
@@ -50,8 +53,14 @@ def _add_product(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
                 left, right = load(B, place), load(B, place + _RIGHT)
                 a0, a1 = splat(A[row, m]), splat(A[row + 1, m])
                 a2, a3 = splat(A[row + 2, m]), splat(A[row + 3, m])
-                l0, l1, l2, l3 = l0 + a0 * left, l1 + a1 * left, l2 + a2 * left, l3 + a3 * left
-                r0, r1, r2, r3 = r0 + a0 * right, r1 + a1 * right, r2 + a2 * right, r3 + a3 * right
+                l0 = l0 + a0 * left
+                l1 = l1 + a1 * left
+                l2 = l2 + a2 * left
+                l3 = l3 + a3 * left
+                r0 = r0 + a0 * right
+                r1 = r1 + a1 * right
+                r2 = r2 + a2 * right
+                r3 = r3 + a3 * right
             for place, low, high in (p0, l0, r0), (p1, l1, r1), (p2, l2, r2), (p3, l3, r3):
                 store(out, place, low)
                 if _RIGHT:
@@ -86,7 +95,8 @@ def differentiate(
     ``others`` is (strips, `STRIP`, K).
     ``linear`` and ``quadratic`` are the others' values and their products, by strip and transposed.
     """
-    h, curvature = np.empty((STRIP, STRIP), np.float32), np.empty((STRIP, STRIP), np.float32)
+    h = np.empty((STRIP, STRIP), np.float32)
+    curvature = np.empty((STRIP, STRIP), np.float32)
     slopes, weights = h.reshape(-1), curvature.reshape(-1)
     for strip in range(len(own)):
         for other in range(len(others)):
@@ -153,7 +163,8 @@ def solve_on_simplex(gradients: np.ndarray, hessians: np.ndarray, strips: np.nda
 def sum_log_likelihoods(codes: np.ndarray, h: np.ndarray) -> np.ndarray:
     """Each column's, at the frequencies ``h``. Whole calls are multiplied, to spare logarithms."""
     n, width = codes.shape
-    totals, products = np.zeros(width), np.ones(width)
+    totals = np.zeros(width)
+    products = np.ones(width)
     for i in range(n):
         n_fractional = 0
         for j in range(width):
@@ -169,7 +180,8 @@ def sum_log_likelihoods(codes: np.ndarray, h: np.ndarray) -> np.ndarray:
                 totals[j] += x * np.log(h[i, j]) + (2 - x) * np.log(1 - h[i, j])
         if (n - 1 - i) % FACTORS == 0:
             for j in range(width):
-                totals[j], products[j] = totals[j] + np.log(products[j]), 1
+                totals[j] = totals[j] + np.log(products[j])
+                products[j] = 1
     return totals
 
 

@@ -59,9 +59,15 @@ def _climb(
     loss. The momentum is dropped whenever a step turns against it.
     """
     enough = max(least_gain * calls.n_alleles, _LEAST_GAIN)
-    ahead_Q, ahead_F, streak, n_iter, gain = Q, F, 0, done, np.inf
+    ahead_Q = Q
+    ahead_F = F
+    streak = 0
+    n_iter = done
+    gain = np.inf
     while gain >= enough and n_iter < max_iter:
-        before_Q, before_F, n_iter = Q, F, n_iter + 1
+        before_Q = Q
+        before_F = F
+        n_iter = n_iter + 1
         F, by_frequencies = calls.step_frequencies(ahead_Q, ahead_F)
         Q, by_shares = calls.step_shares(ahead_Q, F)
         gain = by_frequencies + by_shares

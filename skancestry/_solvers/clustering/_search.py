@@ -59,7 +59,9 @@ class ClusterSearch:
             f"Clustering {n:,} samples by {p:,} SNPs into {most} populations",
             "Use fewer SNPs: linked ones add little.",
         )
-        self.X, self.n_init, self.max_iter = X.load(), n_init, max_iter
+        self.X = X.load()
+        self.n_init = n_init
+        self.max_iter = max_iter
         self.candidates, self.seed, self.n_jobs = candidates, seed, n_jobs
 
     def choose(self, groups: np.ndarray) -> tuple[int, pd.Series | None]:

@@ -28,7 +28,8 @@ def starting_points(X: Matrix, most: int, rng: np.random.Generator) -> np.ndarra
     axes = Axes.of(Standardised(X.take(rows=rows)), count)
     scores = axes.scores(count)
     if len(rows) < X.shape[0]:
-        own, scores = scores, axes.projection(count).scores(X)
+        own = scores
+        scores = axes.projection(count).scores(X)
         scores[rows] = own
     return scores * axes.values[:count] ** -0.25
 

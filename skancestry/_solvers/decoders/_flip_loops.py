@@ -11,7 +11,9 @@ def _redraw(
 ) -> None:
     """Multiply both axes by ``(1 - chance) I + chance * outer(source, target)``."""
     n = len(source)
-    rows, columns, both = np.zeros(n), np.zeros(n), 0.0
+    rows = np.zeros(n)
+    columns = np.zeros(n)
+    both = 0.0
     for i in range(n):
         for j in range(n):
             rows[i] += pairs[i, j] * source[j]
@@ -36,8 +38,10 @@ def flip_posteriors(
     likelihood of haplotype h under ancestry k, without a flip (f = 0) or after one.
     """
     n_windows, n = len(emissions), len(shares)
-    ones, current = np.ones(n), np.full((n, n), 1 / n**2)
-    priors, totals = np.empty((n_windows, n, n)), np.zeros(n_windows)
+    ones = np.ones(n)
+    current = np.full((n, n), 1 / n**2)
+    priors = np.empty((n_windows, n, n))
+    totals = np.zeros(n_windows)
     log_likelihood = 0.0
     for w in range(n_windows):
         _redraw(current, redraws[w], ones, shares, priors[w])
@@ -53,7 +57,8 @@ def flip_posteriors(
         totals[w] = total
         log_likelihood += np.log(total)
 
-    posteriors, ahead = np.zeros((2, n_windows, n)), np.ones((n, n))
+    posteriors = np.zeros((2, n_windows, n))
+    ahead = np.ones((n, n))
     for w in range(n_windows - 1, -1, -1):
         e = emissions[w]
         for i in range(n):
@@ -61,7 +66,8 @@ def flip_posteriors(
                 straight = (1 - flip) * ahead[i, j] * e[0, 0, i] * e[0, 1, j] / totals[w]
                 crossed = flip * ahead[j, i] * e[1, 0, j] * e[1, 1, i] / totals[w]
                 current[i, j] = straight + crossed
-                straight, crossed = straight * priors[w, i, j], crossed * priors[w, i, j]
+                straight = straight * priors[w, i, j]
+                crossed = crossed * priors[w, i, j]
                 posteriors[0, w, i] += straight
                 posteriors[1, w, j] += straight
                 posteriors[0, w, j] += crossed

@@ -41,7 +41,8 @@ class Projection:
         return replace(self, enlargement=self.enlargement * factors)
 
     def _block_scores(self, X: Matrix) -> np.ndarray:
-        loadings, missing = self.loadings.astype(float), X.missing()
+        loadings = self.loadings.astype(float)
+        missing = X.missing()
         targets = X.dot(loadings * self.scale[:, None], self.mean)
         present = ~missing.all(axis=0)
         loadings, missing = loadings[present], missing[:, present]

@@ -28,7 +28,8 @@ class DecisionTree:
     def stops(self, X: Matrix) -> np.ndarray:
         """The node at which each sample reaches a leaf or a missing call."""
         values = X.take(columns=np.maximum(self.snps, 0)).to_array(np.float32)
-        nodes, rows = np.zeros(len(values), int), np.arange(len(values))
+        nodes = np.zeros(len(values), int)
+        rows = np.arange(len(values))
         for _ in self.snps:
             rows = rows[(self.snps[nodes[rows]] >= 0) & ~np.isnan(values[rows, nodes[rows]])]
             if not len(rows):

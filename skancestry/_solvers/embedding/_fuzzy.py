@@ -18,7 +18,8 @@ def two_centres(points: np.ndarray) -> np.ndarray:
     centres = points[[points[:, 0].argmin(), points[:, 0].argmax()]]
     for _ in range(_MAX_ROUNDS):
         weights = memberships(points, centres) ** 2
-        previous, centres = centres, weights.T @ points / weights.sum(axis=0)[:, None]
+        previous = centres
+        centres = weights.T @ points / weights.sum(axis=0)[:, None]
         if np.abs(centres - previous).max() <= _TOLERANCE * np.abs(points).max():
             break
     return centres

@@ -59,7 +59,8 @@ class ScoreCorrection:
     ) -> ScoreCorrection:
         """From centred scores. References, whose kind is "", would flatter the errors."""
         noise = _LEAST_NOISE * np.random.default_rng(0).standard_normal(scores.shape)
-        calibration, is_bred = calibrate(scores + noise, truth), kinds != ""
+        calibration = calibrate(scores + noise, truth)
+        is_bred = kinds != ""
         shares = corrected_shares(calibration, scores)
         purebred_shares = np.sort(shares[truth >= PUREBRED_SHARE])
         shares, truth = shares[is_bred], truth[is_bred]
@@ -67,7 +68,8 @@ class ScoreCorrection:
         means = pd.Series(misassigned(truth, shares)).groupby(groups, sort=False).mean().to_dict()
         # So would the many populations that are rightly absent.
         matters = np.maximum(shares, truth) >= _BANDS[0]
-        errors, bands = (truth - shares)[matters], np.digitize(shares[matters], _BANDS)
+        errors = (truth - shares)[matters]
+        bands = np.digitize(shares[matters], _BANDS)
         by_band = [np.sort(errors[bands == band]) for band in range(len(_BANDS) + 1)]
         return cls(n_calls, calibration, by_band, purebred_shares, means)
 

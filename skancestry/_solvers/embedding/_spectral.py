@@ -72,7 +72,8 @@ def fit_graph(
     least = count or (1 if Y is None else Y.shape[1])
     values, vectors = _spectrum(W, count or max(least, _most_dimensions(len(W)) + 1))
     count = count or max(least, _dimension(values, len(W), X.shape[1]))
-    values, vectors = values[:count], with_fixed_signs(vectors[:, :count])
+    values = values[:count]
+    vectors = with_fixed_signs(vectors[:, :count])
     points = _unit_rows(vectors)
 
     def is_mixed(rows: np.ndarray) -> bool:
@@ -85,7 +86,8 @@ def fit_graph(
     clusters = _divide(points, lambda rows: len(rows) >= max(min_size, 2) and is_mixed(rows))
     members = np.eye(clusters.max() + 1)[clusters]
     averaging = (members / members.sum(axis=0)).T
-    centres, shares = averaging @ points, averaging @ (members if Y is None else Y)
+    centres = averaging @ points
+    shares = averaging @ (members if Y is None else Y)
     weights = vectors / values / np.sqrt(W.sum(axis=1, keepdims=True))
     return SpectralGraph(Z.matrix, Z.mean, Z.scale, 1 - values, weights, centres, shares), clusters
 
@@ -115,7 +117,8 @@ def _dimension(values: np.ndarray, n_samples: int, n_snps: int) -> int:
 
 def _divide(points: np.ndarray, is_divided: Callable[[np.ndarray], bool]) -> np.ndarray:
     """Each point's cluster, from a descent of Ward's tree."""
-    clusters, n_clusters = np.zeros(len(points), int), 0
+    clusters = np.zeros(len(points), int)
+    n_clusters = 0
     waiting = [to_tree(linkage(points, "ward"))] if len(points) > 1 else []
     while waiting:
         node = waiting.pop()

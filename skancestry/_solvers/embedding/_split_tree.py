@@ -71,7 +71,8 @@ def grow_tree(
     must also hold two populations. Without, the axis must show in both halves of the genome.
     """
     splits: list[TreeSplit] = []
-    leaves, n_leaves = np.zeros(X.shape[0], int), 0
+    leaves = np.zeros(X.shape[0], int)
+    n_leaves = 0
     waiting = [(np.arange(X.shape[0]), [0], 0)]
     while waiting:
         rows, branches, side = waiting.pop()
@@ -84,7 +85,9 @@ def grow_tree(
             if is_significant and (Y is not None or replicates(axes)):
                 found = _split(axes, min(max(axes.n_significant, 1), n_axes))
         if found is None:
-            branches[side], leaves[rows], n_leaves = ~n_leaves, n_leaves, n_leaves + 1
+            branches[side] = ~n_leaves
+            leaves[rows] = n_leaves
+            n_leaves = n_leaves + 1
         else:
             split, sides = found
             branches[side] = len(splits)
@@ -111,7 +114,8 @@ def _split(axes: Axes, most: int) -> tuple[TreeSplit, np.ndarray] | None:
         # The density at the boundary, smoothed over a fifth of the samples' spread.
         crowding = np.exp(-((5 * offsets / offsets.std()) ** 2) / 2).sum()
         if crowding < least and offsets.min() <= 0 < offsets.max():
-            best, least = (direction, centres @ direction, (offsets > 0).astype(int)), crowding
+            best = (direction, centres @ direction, (offsets > 0).astype(int))
+            least = crowding
     if best is None:
         return None
     direction, places, sides = best

@@ -30,7 +30,8 @@ class Standardised:
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.shape = matrix, matrix.shape
-        self._centered, self._is_dosage = Centered(matrix), matrix.is_dosage
+        self._centered = Centered(matrix)
+        self._is_dosage = matrix.is_dosage
         self.mean, squares = self._centered.mean, self._centered.squared_norms()
         variance = self.mean * (2 - self.mean) / 4 if self._is_dosage else squares / self.shape[0]
         self.scale = np.zeros(len(squares))
@@ -45,7 +46,8 @@ class Standardised:
         # Other numbers than dosages may lie far from zero, and are centred before rounding.
         dtype = np.float32 if self._is_dosage else np.float64
         for part, block in self.matrix.column_blocks():
-            mean, scale = self.mean[part].astype(dtype), self.scale[part].astype(dtype)
+            mean = self.mean[part].astype(dtype)
+            scale = self.scale[part].astype(dtype)
             total = np.zeros(upper.shape, np.float32, "F")
             for columns in spans(block.shape[1], _TILE_COLUMNS):
                 tile = block.take(columns=columns).to_array(dtype)

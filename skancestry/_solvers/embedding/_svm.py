@@ -43,11 +43,9 @@ class SupportVectors:
         svc.fit(_kernel(points, points, gamma), main)
         # scikit-learn reverses libsvm's signs where there are two classes.
         sign = -1 if len(svc.classes_) == 2 else 1
-        coef, intercept, ends = (
-            sign * svc.dual_coef_,
-            sign * svc.intercept_,
-            svc.n_support_.cumsum(),
-        )
+        coef = sign * svc.dual_coef_
+        intercept = sign * svc.intercept_
+        ends = svc.n_support_.cumsum()
         return cls(svc.classes_, points[svc.support_], ends, coef, intercept, gamma)
 
     def decisions(self, points: np.ndarray) -> np.ndarray:
@@ -61,12 +59,14 @@ class SupportVectors:
         first, second = np.triu_indices(c, 1)
         values = sums[:, first, second - 1] + sums[:, second, first] + self.intercept
         decisions = np.ones((len(points), c, c))
-        decisions[:, first, second], decisions[:, second, first] = values, -values
+        decisions[:, first, second] = values
+        decisions[:, second, first] = -values
         return decisions
 
     def judge(self, points: np.ndarray, n_populations: int) -> tuple[np.ndarray, np.ndarray]:
         """Each population's worst decision, from 0 to 1 across the margin; and the winner."""
-        scores, winners = np.zeros((len(points), n_populations)), np.zeros(len(points), int)
+        scores = np.zeros((len(points), n_populations))
+        winners = np.zeros(len(points), int)
         for rows in spans(len(points), _ROWS_AT_ONCE):
             decisions = self.decisions(points[rows])
             scores[rows, self.populations] = np.clip((1 + decisions.min(axis=2)) / 2, 0, 1)
@@ -117,9 +117,11 @@ def best_settings(
 ) -> tuple[float, float]:
     """C and gamma with the fewest held-out errors; the scores' squared error decides near-ties."""
     grid = list(product(Cs, gammas))
-    losses, n_held_out = np.zeros(len(grid)), 0
+    losses = np.zeros(len(grid))
+    n_held_out = 0
     for train, X, Y in folds if len(grid) > 1 else ():
-        main, points = train.Y.argmax(axis=1), train.projection.scores(X)
+        main = train.Y.argmax(axis=1)
+        points = train.projection.scores(X)
         rows = taken_in_turn(np.arange(len(main)), main, _TUNING_ROWS, np.random.default_rng(0))
         for place, (C, gamma) in enumerate(grid):
             vectors = SupportVectors.fit(train.points[rows], main[rows], C, gamma)

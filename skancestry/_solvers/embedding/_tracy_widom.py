@@ -48,7 +48,8 @@ def tracy_widom_tail(statistic: float) -> float:
     nodes, weights = _quadrature()
     # Ai has fallen to nothing at this distance.
     half = (max(-s, 0) + 12 / np.sqrt(max(s, 2))) / 2
-    x, root = half * (nodes + 1), np.sqrt(half * weights)
+    x = half * (nodes + 1)
+    root = np.sqrt(half * weights)
     values = np.linalg.eigvalsh(airy(x[:, None] + x + s)[0] * np.outer(root, root))
     return float(-np.expm1(np.log1p(-np.minimum(values, 1 - 1e-16)).sum()))
 

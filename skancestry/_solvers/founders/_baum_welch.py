@@ -25,7 +25,9 @@ def baum_welch(
     """
     n_haplotypes, n_founders = alleles.shape[1], emissions.shape[1]
     n_groups = -(-n_haplotypes // LANES)
-    first, last, longest = bounds[0], bounds[-1], np.diff(bounds).max()
+    first = bounds[0]
+    last = bounds[-1]
+    longest = np.diff(bounds).max()
     seen = np.zeros((last - first, 2, n_groups * LANES), np.float32)
     seen[..., :n_haplotypes] = alleles[first:last, None] == [[0], [1]]
     counted = (np.arange(n_groups * LANES) < n_haplotypes).astype(np.float32)
@@ -51,7 +53,9 @@ def _iterate(
 ) -> None:
     for segment in range(len(bounds) - 1):
         start, stop = bounds[segment], bounds[segment + 1]
-        data, moves, ones = seen[start:stop], transitions[start:stop], emissions[start:stop]
+        data = seen[start:stop]
+        moves = transitions[start:stop]
+        ones = emissions[start:stop]
         for _ in range(n_iter):
             _forward(data, moves, ones, forward, scaled)
             _update(data, moves, ones, forward, scaled, counted, transition_prior, emission_prior)
@@ -66,7 +70,9 @@ def _forward(
     scaled: np.ndarray,
 ) -> None:
     """Fill `forward`, and `scaled` with the emissions divided by each step's likelihood."""
-    n_snps, n_groups, n_founders = len(seen), scaled.shape[1], scaled.shape[2]
+    n_snps = len(seen)
+    n_groups = scaled.shape[1]
+    n_founders = scaled.shape[2]
     stride = n_groups * n_founders
     for snp in range(n_snps):
         for group in range(n_groups):
@@ -101,7 +107,9 @@ def _update(
     emission_prior: float,
 ) -> None:
     """The backward pass, which replaces each SNP's parameters once it has used them."""
-    n_snps, n_groups, n_founders = len(seen), scaled.shape[1], scaled.shape[2]
+    n_snps = len(seen)
+    n_groups = scaled.shape[1]
+    n_founders = scaled.shape[2]
     stride = n_groups * n_founders
     backward, ahead = scaled[-1], scaled[-2]
     for cell in range(stride):

@@ -33,18 +33,21 @@ def draw_paths(
     for k in range(len(bounds) - 1):
         move = moves[k]
         for first in range(bounds[k], bounds[k + 1], LANES):
-            n_lanes, scale = min(LANES, bounds[k + 1] - first), splat(_ONE)
+            n_lanes = min(LANES, bounds[k + 1] - first)
+            scale = splat(_ONE)
             for snp in range(n_snps):
                 for lane in range(n_lanes):
                     seen[0, lane] = alleles[first + lane, snp] == 0
                     seen[1, lane] = alleles[first + lane, snp] == 1
                 here, before = snp * n_founders, (snp - 1) * n_founders
-                kept, total = splat(keep[k, snp]) * scale, splat(_ZERO)
+                kept = splat(keep[k, snp]) * scale
+                total = splat(_ZERO)
                 for b in range(0, n_founders, 4):
                     if snp:
                         v0 = v1 = v2 = v3 = splat(_ZERO)
                         for a in range(n_founders):
-                            source, c = load(forward, before + a), np.uintp(b)
+                            source = load(forward, before + a)
+                            c = np.uintp(b)
                             v0 = v0 + source * splat(move[a, c])
                             v1 = v1 + source * splat(move[a, c + np.uintp(1)])
                             v2 = v2 + source * splat(move[a, c + np.uintp(2)])
@@ -68,7 +71,9 @@ def draw_paths(
                 scale = splat(_ONE) / total
 
             for lane in range(n_lanes):
-                row, founder, chance = first + lane, -1, 0.0
+                row = first + lane
+                founder = -1
+                chance = 0.0
                 for snp in range(n_snps - 1, -1, -1):
                     if founder < 0 or jumps[row, snp + 1]:
                         # What is left of the number that chose to jump chooses the origin.

@@ -50,7 +50,8 @@ def fit_frag_coag(
     generators = rng.spawn(len(frequencies))
 
     def sample(k: int) -> list[SiteChain]:
-        rows, own = reference_haplotypes(panel, k), generators[k].spawn(n_parts)
+        rows = reference_haplotypes(panel, k)
+        own = generators[k].spawn(n_parts)
 
         def along(index: int) -> list[Piece]:
             part = parts[index]
@@ -77,13 +78,15 @@ class PartitionSampler:
         gaps: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        self.haplotypes, self.rng = np.array(haplotypes, np.int8, order="C"), rng
+        self.haplotypes = np.array(haplotypes, np.int8, order="C")
+        self.rng = rng
         self.allele_priors = ALLELE_PRIOR * np.c_[1 - frequencies, frequencies].astype(float)
         self.linked = np.flatnonzero(np.isfinite(gaps))
         octaves = np.rint(np.log2(gaps[self.linked]))
         octaves, self.classes = np.unique(octaves, return_inverse=True)
         self.prior_log_odds = np.log(ODDS_AT_ONE_CM * 2 ** (octaves / 2))
-        self.log_odds, self.concentration = self.prior_log_odds, np.exp(LOG_CONCENTRATION)
+        self.log_odds = self.prior_log_odds
+        self.concentration = np.exp(LOG_CONCENTRATION)
         self.paths = np.full((*haplotypes.shape, 2), -1, np.int32)
         self.blocks = np.zeros((len(gaps), 5, 0), np.float32)
         self.fragments = np.zeros((len(gaps), 3, 0), np.int32)
@@ -125,7 +128,8 @@ class PartitionSampler:
             return terms @ weights
 
         def of_log_odds(grid: np.ndarray) -> np.ndarray:
-            discounts, (classes, values, weights) = expit(grid), sizes
+            discounts = expit(grid)
+            (classes, values, weights) = sizes
             terms = gammaln(values - discounts[:, classes]) - gammaln(1 - discounts)[:, classes]
             prior = -0.5 * ((grid - self.prior_log_odds) / PRIOR_SD) ** 2
             fragmentation = terms @ weights + extra * np.log(discounts)
@@ -146,9 +150,12 @@ class PartitionSampler:
         blocks = np.pad(self.blocks, ((0, 0), (0, 0), (0, 1)))
         is_state = blocks[:, SIZE] > 0
         is_state[:, -1] = True
-        places, (at, slots) = is_state.cumsum(axis=1) - 1, np.nonzero(is_state)
+        places = is_state.cumsum(axis=1) - 1
+        (at, slots) = np.nonzero(is_state)
         size, called, ones, n_in, n_out = blocks[at, :, slots].T
-        discounts, own, is_new = np.append(self.discounts, 1), places[at, slots], size == 0
+        discounts = np.append(self.discounts, 1)
+        own = places[at, slots]
+        is_new = size == 0
 
         # A haplotype follows a fragment of its block, or passes the hub as a fragment of its own.
         snps, slot = np.nonzero(self.fragments[:, SIZE])

@@ -43,14 +43,18 @@ def _sort_by_continuation(
             for i in range(n):
                 length = min(length, shared[snp, i] + 1)
                 if alleles[snp, orders[snp, i]] == allele:
-                    orders[snp - 1, place], shared[snp - 1, place] = orders[snp, i], length
+                    orders[snp - 1, place] = orders[snp, i]
+                    shared[snp - 1, place] = length
                     place, length = place + 1, remaining[snp - 1]
 
 
 @jit(_nrt=False)
 def _find_runs(shared: np.ndarray, remaining: int, work: np.ndarray) -> int:
     """Write the runs' starts and stops to ``work[:2]``, and count them."""
-    starts, stops, open_starts, open_lengths = work[0], work[1], work[2], work[3]
+    starts = work[0]
+    stops = work[1]
+    open_starts = work[2]
+    open_lengths = work[3]
     n_runs = top = open_lengths[0] = 0
     for i in range(len(shared) - 1):
         if remaining > open_lengths[top]:
@@ -71,7 +75,9 @@ def _score(
     counts: np.ndarray, sizes: np.ndarray, x: int, y: int, n_runs: int, scale: float, shift: float
 ) -> float:
     """The largest difference in the chance of a continuation; infinite if too large to merge."""
-    n_x, n_y, largest = np.float32(sizes[x]), np.float32(sizes[y]), np.float32(0)
+    n_x = np.float32(sizes[x])
+    n_y = np.float32(sizes[y])
+    largest = np.float32(0)
     limit = (scale * np.sqrt(1 / sizes[x] + 1 / sizes[y]) + shift) * n_x * n_y
     for run in range(n_runs):
         largest = max(largest, abs(counts[x, run] * n_y - counts[y, run] * n_x))
@@ -94,7 +100,11 @@ def _merge(
     nodes: np.ndarray,
 ) -> None:
     n_snps, n = alleles.shape
-    starts, stops, before, sizes, names = work[0], work[1], work[4], work[5], work[6]
+    starts = work[0]
+    stops = work[1]
+    before = work[4]
+    sizes = work[5]
+    names = work[6]
     for snp in range(n_snps):
         if remaining[snp] == 0:
             continue

@@ -27,16 +27,19 @@ def fit_graphs(
     panel: Panel, gaps: np.ndarray, scale: float, shift: float, n_jobs: int | None
 ) -> SiteChain:
     """The graph of each population of a phased panel. An infinite gap starts a chromosome."""
-    starts, frequencies = np.flatnonzero(np.isinf(gaps)), panel.frequencies
+    starts = np.flatnonzero(np.isinf(gaps))
+    frequencies = panel.frequencies
     groups = stretches(starts[np.unique(starts // _MIN_SNPS, return_index=True)[1]], len(gaps))
-    n, longest = 2 * max(map(len, panel.members)), max(g.stop - g.start for g in groups)
+    n = 2 * max(map(len, panel.members))
+    longest = max(g.stop - g.start for g in groups)
     # Tables by SNP and haplotype, and by pair of haplotypes.
     each = 40.0 * n * longest + 16.0 * n**2
     threads = min(thread_count(n_jobs), len(frequencies))
     require_memory(threads * each, "Building the graphs", "Use fewer references or threads.")
 
     def build(k: int) -> SiteChain:
-        rows, ones = reference_haplotypes(panel, k), frequencies[k]
+        rows = reference_haplotypes(panel, k)
+        ones = frequencies[k]
         return chain_of(
             [haplotype_graph(rows[:, g], ones[g], gaps[g], scale, shift) for g in groups]
         )
@@ -55,7 +58,8 @@ def haplotype_graph(
     alleles = np.ascontiguousarray(
         np.where(haplotypes < 0, frequencies > 0.5, haplotypes).T, np.int8
     )
-    snps, ends = np.arange(n_snps), np.append(np.flatnonzero(np.isinf(gaps))[1:], n_snps)
+    snps = np.arange(n_snps)
+    ends = np.append(np.flatnonzero(np.isinf(gaps))[1:], n_snps)
     remaining = ends[np.searchsorted(ends, snps, "right")] - snps - 1
     reached = graph_nodes(alleles, remaining, scale, shift)
 
@@ -73,7 +77,8 @@ def haplotype_graph(
     exits = 2 * (width * (at[onward] + 1) + heads[states[onward]])[:, None] + np.arange(2)
     chances = table[exits] / table[exits].sum(axis=1, keepdims=True)
     rows, allele = np.nonzero(chances)
-    sources, targets = onward[rows], np.searchsorted(states, exits[rows, allele])
+    sources = onward[rows]
+    targets = np.searchsorted(states, exits[rows, allele])
     places = np.arange(len(states)) - np.searchsorted(at, snps)[at]
     return Piece(
         np.bincount(at),

@@ -37,8 +37,10 @@ def fit_infinite_hmm(
 ) -> tuple[list[SiteChain], np.ndarray]:
     """For each draw, every population's chain; and each segment's last number of founders."""
     groups = [reference_haplotypes(panel, k) for k in range(len(panel.members))]
-    haplotypes, bounds = np.vstack(groups), np.cumsum([0, *map(len, groups)])
-    frequencies, segments = panel.frequencies.mean(axis=0), _segments(gaps, segment_size)
+    haplotypes = np.vstack(groups)
+    bounds = np.cumsum([0, *map(len, groups)])
+    frequencies = panel.frequencies.mean(axis=0)
+    segments = _segments(gaps, segment_size)
     generators = rng.spawn(len(segments))
     # A founder dies far sooner than one is born, so the sampler starts with plenty.
     n_start = int(np.ceil(np.sqrt(2 * len(haplotypes))))
@@ -87,7 +89,8 @@ class FounderSampler:
         n_start: int,
         rng: np.random.Generator,
     ) -> None:
-        self.haplotypes, self.bounds = np.array(haplotypes, np.int8, order="C"), bounds
+        self.haplotypes = np.array(haplotypes, np.int8, order="C")
+        self.bounds = bounds
         self.frequencies, self.gaps, self.rng = frequencies, gaps, rng
         self.log_rates = np.full(len(bounds) - 1, LOG_RATE)
         nearest = _clusters(self.haplotypes, n_start, rng)
@@ -106,7 +109,9 @@ class FounderSampler:
     def set_paths(self, paths: np.ndarray, jumps: np.ndarray) -> None:
         """Take each haplotype's founders, numbered from 0 without holes, and where it jumped."""
         self.paths, self.jumps = paths, jumps
-        n_founders, n_snps, n_populations = paths.max() + 1, paths.shape[1], len(self.log_rates)
+        n_founders = paths.max() + 1
+        n_snps = paths.shape[1]
+        n_populations = len(self.log_rates)
         self.seen = np.zeros((n_snps, n_founders, 3), np.int32)
         self.moves = np.zeros((n_populations, n_founders + 1, n_founders), np.int32)
         self.n_jumps = np.zeros((n_populations, n_snps), np.int32)
@@ -150,7 +155,8 @@ class FounderSampler:
         The founders that a population does not use are one last state. The segment is entered from
         the one `before` it as the population's haplotypes entered it.
         """
-        n_snps, founders = len(self.seen), self._founder_alleles()
+        n_snps = len(self.seen)
+        founders = self._founder_alleles()
         ones = np.c_[founders + self.mutation * (1 - 2 * founders), self.frequencies]
         pieces = []
         for k, keep in enumerate(self._keep()):
@@ -169,7 +175,8 @@ class FounderSampler:
                 edges = np.hstack([edges, _edges(counts, entry)])
             bounds[0] = bounds[0, 1], edges.shape[1]
             alleles = np.c_[ones[:, own], ones @ others / others.sum()].ravel()
-            sizes, (sources, targets, weights) = np.full(n_snps, len(shared)), edges
+            sizes = np.full(n_snps, len(shared))
+            (sources, targets, weights) = edges
             entry = np.tile(entry, n_snps)
             pieces.append(Piece(sizes, alleles, entry, sources, targets, weights, bounds, keep))
         return pieces
@@ -190,7 +197,8 @@ class FounderSampler:
         return np.bincount(founders, self.rng.random(len(prior)) * (prior + earlier) < prior)
 
     def _of_log_rates(self, grid: np.ndarray) -> np.ndarray:
-        events, jumps = np.exp(grid)[..., None] * self.gaps, self.n_jumps[:, 1:]
+        events = np.exp(grid)[..., None] * self.gaps
+        jumps = self.n_jumps[:, 1:]
         stays = np.diff(self.bounds)[:, None] - jumps
         likelihood = (jumps * np.log(-np.expm1(-events)) - stays * events).sum(axis=2)
         return likelihood - 0.5 * ((grid - LOG_RATE) / LOG_RATE_SD) ** 2
@@ -226,7 +234,8 @@ class FounderSampler:
 
 def _edges(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Sources, targets and weights: the moves counted, and those of the `prior` through the hub."""
-    totals, (sources, targets) = counts.sum(axis=1) + ALPHA, np.nonzero(counts)
+    totals = counts.sum(axis=1) + ALPHA
+    (sources, targets) = np.nonzero(counts)
     return np.hstack(
         [
             [sources, targets, counts[sources, targets] / totals[sources]],
@@ -258,11 +267,13 @@ def _clusters(haplotypes: np.ndarray, n_clusters: int, rng: np.random.Generator)
     """Each haplotype's nearest of up to `n_clusters` that k-means++ picks, numbered from 0."""
     signs = np.array([-1, 1, 0], np.float32)[haplotypes]
     called = np.abs(signs)
-    nearest, least = np.zeros(len(signs), int), np.full(len(signs), signs.shape[1] * 2.0 + 1)
+    nearest = np.zeros(len(signs), int)
+    least = np.full(len(signs), signs.shape[1] * 2.0 + 1)
     for cluster in range(n_clusters):
         if not least.any():
             break
         row = rng.choice(len(signs), p=least / least.sum())
         distances = called @ called[row] - signs @ signs[row]
-        nearest[distances < least], least = cluster, np.minimum(distances, least)
+        nearest[distances < least] = cluster
+        least = np.minimum(distances, least)
     return np.unique(nearest, return_inverse=True)[1]

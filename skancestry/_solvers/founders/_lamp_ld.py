@@ -52,7 +52,8 @@ class SegmentScorer:
         n_jobs: int | None,
     ) -> SegmentScorer:
         """With segments of `size` cM."""
-        windows, (edges, gaps) = panel.windows, _segments(panel.windows, size)
+        windows = panel.windows
+        (edges, gaps) = _segments(panel.windows, size)
         haplotypes = [reference_haplotypes(panel, k) for k in range(len(panel.members))]
         ends = edges[np.isinf(np.append(gaps, np.inf))]
         hmms, shifted = (
@@ -62,7 +63,8 @@ class SegmentScorer:
         return cls(hmms, shifted, gaps)
 
     def score(self, sample: Sample, candidates: np.ndarray, windows: Windows) -> SegmentScores:
-        likelihoods, c = sample.genotype_likelihoods.T, len(candidates)
+        likelihoods = sample.genotype_likelihoods.T
+        c = len(candidates)
         refine = partial(self.refine, likelihoods, candidates, windows)
         if sample.haplotypes is not None:
             alone = np.c_[np.full(c, HAPLOID), candidates]
@@ -96,12 +98,14 @@ class SegmentScorer:
         differs = np.diff(np.sort(paths, axis=0)).any(axis=0) & np.isfinite(self.gaps[1:])
         for left in np.flatnonzero(differs):
             low, high = middles[left : left + 2]
-            places, pairs = windows.bounds[low : high + 1], paths[:, left : left + 2]
+            places = windows.bounds[low : high + 1]
+            pairs = paths[:, left : left + 2]
             segment = int(np.searchsorted(self.shifted.bounds, places[0]))
             scores = self.shifted.split_log_likelihoods(likelihoods, segment, candidates[pairs.T])
             chances = softmax(scores[places - places[0]])
             passed = np.cumsum(chances)[:-1]
-            before, after = probabilities[:, left, None], probabilities[:, left + 1, None]
+            before = probabilities[:, left, None]
+            after = probabilities[:, left + 1, None]
             fine[:, low:high] = before + passed[:, None] * (after - before)
             moved[:, low:high] = pairs[:, (passed > 0.5).astype(int)]
         return fine, moved
@@ -109,7 +113,8 @@ class SegmentScorer:
 
 def _segments(windows: Windows, size: float) -> tuple[np.ndarray, np.ndarray]:
     """The windows at which segments start, and their number; and the cM before each segment."""
-    opens, places = np.isinf(windows.gaps), windows.places[windows.bounds[:-1]]
+    opens = np.isinf(windows.gaps)
+    places = windows.places[windows.bounds[:-1]]
     cells = (places - places[opens][np.cumsum(opens) - 1]) // size
     edges = np.append(np.flatnonzero(opens | (np.diff(cells, prepend=0) != 0)), len(opens))
     bounds = windows.bounds[edges]

@@ -32,7 +32,8 @@ def pair_passes(
     populations, places = np.unique(np.asarray(pairs, np.intp), return_inverse=True)
     if populations[-1] >= len(codes) or len(likelihoods) != bounds[-1] - bounds[0]:
         raise ValueError("The founder HMMs are for other populations or SNPs.")
-    n_founders, shape = codes.shape[2], (len(populations), np.diff(bounds).max())
+    n_founders = codes.shape[2]
+    shape = (len(populations), np.diff(bounds).max())
     moves = np.zeros((*shape, n_founders, LANES), np.float32)
     reverse = np.zeros((*shape, n_founders * both_ways, LANES), np.float32)
     ones, margins = np.zeros((2, *shape, LANES), np.float32)
@@ -71,7 +72,8 @@ def _passes(
             n_rows = 1 if populations[k] == HAPLOID else codes.shape[2]
             _forward(moves, ones, k, m, n_rows, data, work, result[0, pair, start:stop])
             if len(result) > 1:
-                after, masked = result[1, pair, start:stop], result[2, pair, start:stop]
+                after = result[1, pair, start:stop]
+                masked = result[2, pair, start:stop]
                 _backward(reverse, ones, margins, k, m, n_rows, data, work, after, masked)
 
 

@@ -74,19 +74,26 @@ def redraw_path(
     ``messages[j, :, a]`` holds the likelihood from SNP j on in block a, and the sum over the ways
     out of a. A new fragment's likelihood is scaled to 1.
     """
-    n_snps, is_placed, width = len(alleles), path[0, 0] >= 0, blocks.shape[2] // LANES
+    n_snps = len(alleles)
+    is_placed = path[0, 0] >= 0
+    width = blocks.shape[2] // LANES
     for snp in range(n_snps - 1, -1, -1):
         allele = alleles[snp]
         if is_placed:
             _count(blocks, fragments, totals, path, snp, allele, np.intp(-1))
-        used, discount = (totals[snp, BLOCK_SLOTS] + LANES - 1) // LANES, discounts[snp]
+        used = (totals[snp, BLOCK_SLOTS] + LANES - 1) // LANES
+        discount = discounts[snp]
         ahead = discounts[snp + 1] if snp + 1 < n_snps else _ONE
-        here, likelihoods, exits = 5 * snp * width, 2 * snp * width, (2 * snp + 1) * width
+        here = 5 * snp * width
+        likelihoods = 2 * snp * width
+        exits = (2 * snp + 1) * width
         for v in range(used):
             n_out = load(blocks, here + (N_OUT if ahead < 1 else SIZE) * width + v)
             store(messages, exits + v, splat(ahead) * n_out)
         if ahead < 1:
-            parts, onward, sums = fragments[snp + 1], messages[snp + 1, 0], messages[snp, 1]
+            parts = fragments[snp + 1]
+            onward = messages[snp + 1, 0]
+            sums = messages[snp, 1]
             for b in range(np.uintp(totals[snp + 1, FRAGMENT_SLOTS])):
                 weight = max(np.float32(parts[SIZE, b]) - ahead, _ZERO)
                 sums[np.uintp(parts[SOURCE, b])] += weight * onward[np.uintp(parts[TARGET, b])]
@@ -94,10 +101,12 @@ def redraw_path(
         # The predictive chance of the allele is (prior + alike) / (strength + called).
         strength = allele_priors[snp, 0] + allele_priors[snp, 1]
         prior = allele_priors[snp, allele] if allele >= 0 else strength
-        per_call, per_one = np.float32(allele <= 0), np.float32((allele > 0) - (allele == 0))
+        per_call = np.float32(allele <= 0)
+        per_one = np.float32((allele > 0) - (allele == 0))
         total, weights = splat(_ZERO), splat(_ZERO)
         for v in range(used):
-            size, called = load(blocks, here + v), load(blocks, here + CALLED * width + v)
+            size = load(blocks, here + v)
+            called = load(blocks, here + CALLED * width + v)
             alike = splat(per_call) * called + splat(per_one) * load(
                 blocks, here + ONES * width + v
             )
@@ -114,7 +123,9 @@ def redraw_path(
 
     block = 0
     for snp in range(n_snps):
-        discount, uniform, fragment = discounts[snp], uniforms[snp], -1
+        discount = discounts[snp]
+        uniform = uniforms[snp]
+        fragment = -1
         if discount < 1 and blocks[snp - 1, N_OUT, block]:
             left, parts = uniform * messages[snp - 1, 1, block], fragments[snp]
             for b in range(np.uintp(totals[snp, FRAGMENT_SLOTS])):

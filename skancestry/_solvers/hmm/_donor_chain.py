@@ -70,7 +70,8 @@ class DonorBits:
         `miscopies` is broadcast against `sources`, and `barred` against `numbers`.
         """
         layers, groups = np.nonzero(sources[:, self.owners])
-        allowed, owners = (self.numbers >= 0) & ~np.asarray(barred), self.owners[groups]
+        allowed = (self.numbers >= 0) & ~np.asarray(barred)
+        owners = self.owners[groups]
         each = sources[layers, owners] / np.bincount(self.owners, allowed.sum(axis=1))[owners]
         return DonorChain(
             self.bits,
@@ -134,8 +135,10 @@ class DonorChain(NamedTuple):
         """The chance of each allele given those before it, or those after it, and at `sites`
         the chance of each state given the same and that allele, (n_sites, n_states).
         """
-        snps, totals = np.arange(len(alleles)), np.empty(len(alleles), np.float32)
-        order, slots = snps[::-1].copy() if is_backward else snps, np.full(len(snps), -1)
+        snps = np.arange(len(alleles))
+        totals = np.empty(len(alleles), np.float32)
+        order = snps[::-1].copy() if is_backward else snps
+        slots = np.full(len(snps), -1)
         slots[sites] = np.arange(len(sites))
         saved = np.empty((len(sites), *self.priors.shape), np.float32)
         outputs = saved, totals, np.empty((0, 0), np.float32)

@@ -32,11 +32,13 @@ def sweep(
     """
     n_snps, n_layers = stay.shape
     n_rows, one = len(groups), np.float32(1)
-    sums, inflow = np.zeros(n_layers, np.float32), np.zeros(n_layers, np.float32)
+    sums = np.zeros(n_layers, np.float32)
+    inflow = np.zeros(n_layers, np.float32)
     for k in range(n_layers):
         for row in range(bounds[k], bounds[k + 1]):
             sums[k] += lane_sum(load(message, row))
-    scale, is_joined = one / sums.sum(), is_backward and len(posteriors) > 0
+    scale = one / sums.sum()
+    is_joined = is_backward and len(posteriors) > 0
     for snp in snps:
         step = snp if not is_backward else snp + 1 if snp + 1 < n_snps else 0
         for k in range(n_layers):
@@ -45,12 +47,17 @@ def sweep(
                 move = moves[step, k, other] if is_backward else moves[step, other, k]
                 arriving += move * sums[other]
             inflow[k] = arriving * scale
-        slot, crossing, total = slots[snp], crossings[step], np.float32(0)
-        flip, is_called = np.uint16(alleles[snp] - 1), np.float32(alleles[snp] >= 0)
+        slot = slots[snp]
+        crossing = crossings[step]
+        total = np.float32(0)
+        flip = np.uint16(alleles[snp] - 1)
+        is_called = np.float32(alleles[snp] >= 0)
         donors = bits[snp]
         for k in range(n_layers):
-            stays, fresh = stay[step, k] * scale, splat(inflow[k])
-            keep, cross = splat(stays * (one - crossing)), splat(stays * crossing)
+            stays = stay[step, k] * scale
+            fresh = splat(inflow[k])
+            keep = splat(stays * (one - crossing))
+            cross = splat(stays * crossing)
             summed, joint = splat(0.0), splat(0.0)
             for row in range(np.uintp(bounds[k]), np.uintp(bounds[k + 1])):
                 before, prior = load(message, row), load(priors, row)

@@ -38,7 +38,9 @@ def forward(
     n_steps, n_first, n_second = emissions.shape
     filtered = np.empty_like(emissions)
     current = np.empty((n_first, n_second))
-    rows, columns, inflow = first.copy(), second.copy(), np.empty(n_second)
+    rows = first.copy()
+    columns = second.copy()
+    inflow = np.empty(n_second)
     for i in range(n_first):
         for j in range(n_second):
             current[i, j] = first[i] * second[j]
@@ -51,7 +53,9 @@ def forward(
             columns[j] = 0.0
         total = 0.0
         for i in range(n_first):
-            along, share, row = (1 - move_first) * move_second * rows[i], first[i], 0.0
+            along = (1 - move_first) * move_second * rows[i]
+            share = first[i]
+            row = 0.0
             for j in range(n_second):
                 value = stay * current[i, j] + along * second[j] + share * inflow[j]
                 value *= emissions[w, i, j]
@@ -62,7 +66,8 @@ def forward(
             total += row
         product *= total
         if not 1e-100 < product < 1e100:
-            log_likelihood, product = log_likelihood + np.log(product), 1.0
+            log_likelihood = log_likelihood + np.log(product)
+            product = 1.0
         scale = 1 / total
         for j in range(n_second):
             columns[j] *= scale
@@ -116,7 +121,10 @@ def sample_path(
     filtered = forward(emissions, redraw, first, second)[1]
     path = np.empty((n_steps, 2), dtype=np.int32)
     cumulative = np.empty(n_first * n_second)
-    next_i, next_j, move_first, move_second = 0, 0, 1.0, 1.0
+    next_i = 0
+    next_j = 0
+    move_first = 1.0
+    move_second = 1.0
     reach_first, reach_second = 1.0, 1.0
     for w in range(n_steps - 1, -1, -1):
         total = 0.0
@@ -132,7 +140,8 @@ def sample_path(
         next_i, next_j = pick // n_second, pick % n_second
         path[w, 0], path[w, 1] = next_i, next_j
         move_first, move_second = redraw[0, w], redraw[1, w]
-        reach_first, reach_second = move_first * first[next_i], move_second * second[next_j]
+        reach_first = move_first * first[next_i]
+        reach_second = move_second * second[next_j]
     return path
 
 
@@ -146,7 +155,8 @@ def _best_transition(best: Floats, move: float, shares: Floats, origin: NDArray[
                 leader = i
         top = best[leader, j]
         for i in range(best.shape[0]):
-            kept, redrawn = best[i, j] * (1 - move + move * shares[i]), top * move * shares[i]
+            kept = best[i, j] * (1 - move + move * shares[i])
+            redrawn = top * move * shares[i]
             best[i, j] = max(kept, redrawn)
             origin[i, j] = i if kept >= redrawn else leader
 

@@ -48,7 +48,8 @@ class SiteChain:
 
     def __post_init__(self) -> None:
         # The loops do not check bounds, and the arrays may come from a model file.
-        sizes, bounds = np.diff(self.starts), self.edge_bounds
+        sizes = np.diff(self.starts)
+        bounds = self.edge_bounds
         is_whole = (
             self.keep.shape == self.redraw.shape == sizes.shape
             and bounds.shape == (*sizes.shape, 2)
@@ -192,7 +193,8 @@ def _run(
     sites: np.ndarray,
     n_groups: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    n_snps, is_diploid = len(evidence), evidence.shape[1] == 3
+    n_snps = len(evidence)
+    is_diploid = evidence.shape[1] == 3
     n_states = int(np.diff(chain.starts[populations]).sum(axis=0).max())
     shape = n_states + 1, -(-n_states // LANES) * LANES if is_diploid else LANES
     forward = aligned_zeros(*shape)

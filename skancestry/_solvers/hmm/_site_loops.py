@@ -18,7 +18,8 @@ HUB = 2**16 - 1
 def _add_row(
     target: np.ndarray, to: int, source: np.ndarray, row: int, weight: float, width: int
 ) -> None:
-    stride, factor = target.shape[1] // LANES, splat(np.float32(weight))
+    stride = target.shape[1] // LANES
+    factor = splat(np.float32(weight))
     for v in range(width):
         place = to * stride + v
         store(target, place, load(target, place) + factor * load(source, row * stride + v))
@@ -63,10 +64,12 @@ def sweep(
     what the message sums to. `evidence` is (n_snps, 2 or 3, LANES).
     """
     starts, alleles, entry, keep, redraw, edge_bounds, sources, targets, weights = chain
-    (n_snps, n_populations), one = stay.shape, np.float32(1)
+    (n_snps, n_populations) = stay.shape
+    one = np.float32(1)
     last, stride = message.shape[0] - 1, message.shape[1] // LANES
     moved, pooled, emitted = scratch
-    old, new = np.zeros(n_populations + 1, np.intp), np.zeros(n_populations + 1, np.intp)
+    old = np.zeros(n_populations + 1, np.intp)
+    new = np.zeros(n_populations + 1, np.intp)
     tails, heads = (targets, sources) if is_backward else (sources, targets)
     for snp in snps:
         # The genome is a ring, closed by the start of the first chromosome.
@@ -87,7 +90,8 @@ def sweep(
                 width = (n_new + LANES - 1) // LANES
             for v in range(width):
                 for k in range(n_populations):
-                    first, summed = starts[populations[k], step] - old[k], splat(0.0)
+                    first = starts[populations[k], step] - old[k]
+                    summed = splat(0.0)
                     for i in range(old[k], old[k + 1]):
                         weight = entry[np.uintp(first + i)] if is_backward else one
                         summed = summed + splat(weight) * load(message, i * stride + v)
@@ -157,7 +161,8 @@ def sweep(
         else:
             store(emitted, 0, load(evidence, 2 * snp))
             store(emitted, 1, load(evidence, 2 * snp + 1))
-        total, scale = splat(0.0), load(message, last * stride)
+        total = splat(0.0)
+        scale = load(message, last * stride)
         for k in range(n_populations):
             first = starts[populations[k], snp] - new[k]
             for i in range(new[k], new[k + 1]):

@@ -55,7 +55,8 @@ class AlleleCoding:
     @classmethod
     def fit(cls, X: Matrix, Y: np.ndarray) -> AlleleCoding | None:
         """None where too few SNPs have a rare allele to tell by."""
-        step, main = -(-X.shape[1] // _MAX_CANDIDATES), Y.argmax(axis=1)
+        step = -(-X.shape[1] // _MAX_CANDIDATES)
+        main = Y.argmax(axis=1)
         some = X if step == 1 else X.take(columns=slice(None, None, step))
         sums, sizes = some.group_sums(1.0 * (main[:, None] == np.unique(main)))
         known = np.flatnonzero(sizes.all(axis=1))

@@ -35,17 +35,20 @@ def find_duplicates(
     for rows in spans(n, _LEAF_SIZE):
         block = np.nan_to_num(X.take(rows=rows).to_array() - center)
         directions[rows] = block / np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-12)
-    nearest, likeness = np.arange(n), np.zeros(n, np.float32)
+    nearest = np.arange(n)
+    likeness = np.zeros(n, np.float32)
     rng = np.random.default_rng(0)
     for _ in range(_N_TREES if n > _LEAF_SIZE else 1):
         for leaf in _leaves(directions, np.arange(n), rng):
             members = directions[leaf]
             cosines = np.tril(members @ members.T, -1)
-            best, highest = cosines.argmax(axis=1), cosines.max(axis=1)
+            best = cosines.argmax(axis=1)
+            highest = cosines.max(axis=1)
             closer = highest > likeness[leaf]
             nearest[leaf[closer]], likeness[leaf[closer]] = leaf[best[closer]], highest[closer]
 
-    found, variances = [], _variances(X, populations, variance)
+    found = []
+    variances = _variances(X, populations, variance)
     candidates = np.flatnonzero(likeness > 0)
     for part in spans(len(candidates), _LEAF_SIZE):
         later = candidates[part]

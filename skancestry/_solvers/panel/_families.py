@@ -71,7 +71,8 @@ def find_families(X: Matrix, Y: np.ndarray, groups: Any = None) -> Families:
     is_cross = ~is_purebred(Y)
     means = population_means(X, Y).deviations.T if is_cross.any() else None
     main = Y.argmax(axis=1)
-    codes, weights = np.where(given < 0, n + np.arange(n), given), np.ones(n)
+    codes = np.where(given < 0, n + np.arange(n), given)
+    weights = np.ones(n)
     for population in np.flatnonzero(np.bincount(main) > 1):
         rows = np.flatnonzero(main == population)
         if is_cross[rows].any():
@@ -169,7 +170,8 @@ def _families_of(
 def _clusters(related: np.ndarray, noise: float, n_references: int) -> list[list[int]]:
     """The largest average-linkage clusters that are close, and closer than chance makes any."""
     n = len(related)
-    pairs, counts = related[~np.tri(n, dtype=bool)], np.arange(2, n + 1)
+    pairs = related[~np.tri(n, dtype=bool)]
+    counts = np.arange(2, n + 1)
     thresholds = noise * _chance_levels(n, n_references)
     # No cluster's mean exceeds that of as many of the closest pairs, which spares most trees.
     n_pairs = counts * (counts - 1) // 2
@@ -177,16 +179,16 @@ def _clusters(related: np.ndarray, noise: float, n_references: int) -> list[list
     if (closest < np.maximum(thresholds, _MIN_RELATIONSHIP)).all():
         return []
     tree = linkage(1 - pairs, "average")
-    leaves, sizes, totals = [[row] for row in range(n)], [1] * n, [0.0] * n
+    leaves = [[row] for row in range(n)]
+    sizes = [1] * n
+    totals = [0.0] * n
     families: list[list[list[int]]] = [[] for _ in range(n)]
     for first, second, height, _ in tree.tolist():
         if 1 - height < _MIN_RELATIONSHIP:
             break
         a, b = int(first), int(second)
-        size, total = (
-            sizes[a] + sizes[b],
-            totals[a] + totals[b] + (1 - height) * sizes[a] * sizes[b],
-        )
+        size = sizes[a] + sizes[b]
+        total = totals[a] + totals[b] + (1 - height) * sizes[a] * sizes[b]
         is_family = total > thresholds[size - 2] * size * (size - 1) / 2
         # Copies of one animal count once, or they would make a family with any other.
         is_copy = is_family and 1 - height > _MIN_FOR_COPIES

@@ -66,7 +66,8 @@ def stratified_folds(
 def turns(populations: np.ndarray) -> np.ndarray:
     """How many earlier samples are of each one's population."""
     order = np.argsort(populations, kind="stable")
-    ordered, found = populations[order], np.empty(len(order), int)
+    ordered = populations[order]
+    found = np.empty(len(order), int)
     found[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
     return found
 

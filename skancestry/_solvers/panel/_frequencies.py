@@ -68,7 +68,8 @@ def unmixing(Y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarr
     Crossbred references pull weighted means together. For labels this is the identity.
     """
     weighted = Y if weights is None else Y * weights[:, None]
-    totals, overlap = weighted.sum(axis=0), weighted.T @ Y
+    totals = weighted.sum(axis=0)
+    overlap = weighted.T @ Y
     # A slight pull towards the weighted means settles populations that only occur together.
     pull = 1e-3
     inverse = np.linalg.inv((1 - pull) * overlap + pull * np.diag(totals))

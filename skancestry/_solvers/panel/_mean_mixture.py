@@ -81,7 +81,9 @@ class MeanMixture:
     def __init__(
         self, populations: PopulationMeans, columns: np.ndarray, noise: np.ndarray, is_dosage: bool
     ) -> None:
-        self.center, self.noise, self.is_dosage = populations.center[columns], noise, is_dosage
+        self.center = populations.center[columns]
+        self.noise = noise
+        self.is_dosage = is_dosage
         variance = 1 - self.center if is_dosage else np.sqrt(populations.variance[columns])
         # Single precision is ample for dosages, whereas other numbers may be of any size.
         parts = populations.deviations.take(columns, axis=0), variance[:, None]
@@ -103,7 +105,8 @@ class MeanMixture:
             return self._solve(grams, scale, own[rows], self.noise[None], labels, n_calls[rows])
 
         is_averaged = n_calls >= p * (1 - _AVERAGED_GAPS * (p >= _MIN_SNPS_TO_AVERAGE))
-        averaged, others = np.flatnonzero(is_averaged), np.flatnonzero(~is_averaged)
+        averaged = np.flatnonzero(is_averaged)
+        others = np.flatnonzero(~is_averaged)
         parts = [solve(averaged, self.gram[None], n_calls[averaged] / p)] if len(averaged) else []
         for rows in (others[part] for part in self._blocks(len(others))):
             parts.append(solve(rows, self._grams(X.take(rows=rows).missing()), np.ones(len(rows))))
@@ -115,7 +118,8 @@ class MeanMixture:
         return Mixes.join(self._held_out(X, design, rows))
 
     def _held_out(self, X: Matrix, design: Design, rows: np.ndarray) -> Iterator[Mixes]:
-        basis, n_calls = self.basis, X.call_counts()
+        basis = self.basis
+        n_calls = X.call_counts()
         for part in self._blocks(len(rows)):
             block = rows[part]
             deviations, missing = self._deviations(X.take(rows=block))
@@ -134,7 +138,8 @@ class MeanMixture:
             pull, noise = design.without_families(block)
             shift = np.column_stack([pull, np.zeros((len(block), 2))])
             products -= symmetric_products(shift, along - shift * square[:, None] / 2)
-            grams, own = products[:, :-1, :-1].copy(), products[:, -1]
+            grams = products[:, :-1, :-1].copy()
+            own = products[:, -1]
             yield self._solve(grams, np.ones(len(block)), own, noise, labels, n_calls[block])
 
     def _family_residuals(self, X: Matrix, design: Design, rows: np.ndarray) -> np.ndarray:
@@ -178,7 +183,9 @@ class MeanMixture:
 
         ``grams`` and ``noise`` hold one matrix for each row, or one for all.
         """
-        (n, b), scale, own = labels.shape, scale[:, None], own.astype(float)
+        (n, b) = labels.shape
+        scale = scale[:, None]
+        own = own.astype(float)
         squares = scale * np.einsum("ikk->ik", grams)[:, :b]
         within = np.repeat(scale * grams[:, b, b, None], b, axis=1)
         if self.is_dosage:  # Hardy-Weinberg: half the sum of 1 - (1 - mean)², which noise lowers.
@@ -192,8 +199,11 @@ class MeanMixture:
         )
         squares = squares - np.einsum("ikk->ik", noise) * root**2
 
-        vectors, small = np.zeros((n, 3, b + 1)), np.empty((n, 4, 4))
-        vectors[:, MIX, :b], vectors[:, LABEL, :b], vectors[:, VARIANCE, b] = shares, labels, 1
+        vectors = np.zeros((n, 3, b + 1))
+        small = np.empty((n, 4, 4))
+        vectors[:, MIX, :b] = shares
+        vectors[:, LABEL, :b] = labels
+        vectors[:, VARIANCE, b] = 1
         small[:, :3, :3] = scale[..., None] * _forms(vectors, grams)
         small[:, SAMPLE, :3] = small[:, :3, SAMPLE] = np.vecdot(vectors, own[:, None, :-1])
         small[:, SAMPLE, SAMPLE] = own[:, -1]
@@ -224,7 +234,9 @@ def _corrected_shares(
     n, b = shares.shape
     linear = np.empty(b)
     for i in range(n):
-        gram, noise, root = grams[i % len(grams)], noises[i % len(noises)], roots[i]
+        gram = grams[i % len(grams)]
+        noise = noises[i % len(noises)]
+        root = roots[i]
         for step in range(_MAX_CORRECTIONS):
             for k in range(b):
                 linear[k] = targets[i, k]

@@ -72,7 +72,8 @@ def _angles(members: np.ndarray, X: Matrix, populations: list[int] | None = None
 
 def _spread_if_mirrored(own: np.ndarray, others: np.ndarray, n_tests: int) -> float:
     """The standard deviation of a population's drift, or 0 unless its outliers are mirrored."""
-    difference, from_mirror = np.abs(own - others), np.abs(own + others - np.pi)
+    difference = np.abs(own - others)
+    from_mirror = np.abs(own + others - np.pi)
     minor = 0.5 - np.abs(np.cos(others)) / 2
     is_common = (minor > _COMMON) & ~np.isnan(own)
     if is_common.sum() < _FEWEST_SNPS * _COMMON:

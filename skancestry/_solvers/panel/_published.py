@@ -67,7 +67,8 @@ def _test_on_simulated_purebreds(
     populations: PopulationMeans, truth: Frequencies
 ) -> UnexplainedTest:
     """The flag's limits, from purebreds of populations that the table leaves plausible."""
-    rng, noise = np.random.default_rng(0), np.diag(1 / populations.sizes)
+    rng = np.random.default_rng(0)
+    noise = np.diag(1 / populations.sizes)
     columns = reliable_columns(populations, is_dosage=True)
     if len(columns) == 0:
         return UnexplainedTest(columns, noise, True, np.empty(0), np.empty((0, 4)), np.zeros(2))

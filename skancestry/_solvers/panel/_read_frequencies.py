@@ -13,7 +13,8 @@ _STRIP = 128
 
 def maximise_frequencies(X: Matrix, Y: np.ndarray, weights: np.ndarray, F: np.ndarray) -> None:
     """Improve F, (b, p), in place, by EM on the admixture likelihood at the known shares Y."""
-    Y, weights = np.ascontiguousarray(Y, float), np.ascontiguousarray(weights, float)
+    Y = np.ascontiguousarray(Y, float)
+    weights = np.ascontiguousarray(weights, float)
     for columns, block in X.column_blocks():
         for part in spans(block.shape[1], _STRIP):
             strip = F[:, columns][:, part].clip(MIN_FREQUENCY, 1 - MIN_FREQUENCY).astype(float, "C")
@@ -34,9 +35,12 @@ def _improve(Y: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray, F: np.
                     for j in range(width):
                         h[j] += Y[i, k] * F[k, j]
             for j in range(width):
-                zero, one, two = likelihoods[i, j, 0], likelihoods[i, j, 1], likelihoods[i, j, 2]
+                zero = likelihoods[i, j, 0]
+                one = likelihoods[i, j, 1]
+                two = likelihoods[i, j, 2]
                 # The likelihood of the reads if one of the two alleles is counted, or is not.
-                if_counted, if_other = one + h[j] * (two - one), zero + h[j] * (one - zero)
+                if_counted = one + h[j] * (two - one)
+                if_other = zero + h[j] * (one - zero)
                 weight = weights[i] * (zero != one or one != two)
                 weight /= if_other + h[j] * (if_counted - if_other)
                 up[j], down[j] = weight * if_counted, weight * if_other

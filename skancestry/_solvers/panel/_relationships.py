@@ -49,7 +49,8 @@ class RelationshipScale:
         if not pairs.any():
             return cls(center, variance, are_calls), np.zeros(pairs.shape)
         apart, hets = distance[pairs], heterozygosity[pairs]
-        ordered, last = np.sort([apart, hets, apart + hets]), len(apart) - 1
+        ordered = np.sort([apart, hets, apart + hets])
+        last = len(apart) - 1
         typical, outbred, mismatch = ordered[:, last // 2]
         unrelated = max(typical, outbred, 1e-12)
         # Linked SNPs are noisier than their number says. Relatives leave the far tail alone.
@@ -93,7 +94,8 @@ class RelationshipScale:
         if second is first and not np.isnan(first).any():
             deviations = first - self.center
             gram = deviations @ deviations.T / total
-            own, hets = gram.diagonal(), self.are_calls * (first == 1).sum(axis=1) / total
+            own = gram.diagonal()
+            hets = self.are_calls * (first == 1).sum(axis=1) / total
             overlap = np.full(gram.shape, float(total > 1e-20))
             return np.maximum(own[:, None] + own - 2 * gram, 0), hets[:, None] + hets, overlap
         left = self._parts(first)
@@ -124,7 +126,8 @@ class RelationshipScale:
 @jit
 def _moments(values: np.ndarray) -> np.ndarray:
     """Each column's mean, variance and fourth central moment, over its calls."""
-    n_calls, moments = np.zeros_like(values[0]), np.zeros((3, values.shape[1]), values.dtype)
+    n_calls = np.zeros_like(values[0])
+    moments = np.zeros((3, values.shape[1]), values.dtype)
     mean, variance, fourth = moments[0], moments[1], moments[2]
     zero, one = values.dtype.type(0), values.dtype.type(1)
     for i in range(len(values)):

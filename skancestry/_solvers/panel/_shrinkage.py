@@ -41,7 +41,8 @@ def shrink(
     weights, strength = _fit_prior(observed[:, used], n_alleles[:, used])
     is_left = np.ones(observed.shape[1], bool)
     for typed, on_chip in _chips(is_typed):
-        own_weights, own_strength = np.eye(len(weights)), strength.copy()
+        own_weights = np.eye(len(weights))
+        own_strength = strength.copy()
         if (on_chip & is_varying).sum() >= _MIN_SNPS_FOR_PRIOR:
             at = np.ix_(typed, _spaced(on_chip & is_varying))
             own_weights[np.ix_(typed, typed)], own_strength[typed] = _fit_prior(

@@ -89,7 +89,8 @@ def _stretch_opens(chromosomes: np.ndarray, cm: np.ndarray) -> np.ndarray:
 
 def _extents(opens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each item, where its run starts and stops, given the items that open a run."""
-    edges, runs = np.append(np.flatnonzero(opens), len(opens)), np.cumsum(opens)
+    edges = np.append(np.flatnonzero(opens), len(opens))
+    runs = np.cumsum(opens)
     return edges[runs - 1], edges[runs]
 
 
@@ -120,7 +121,8 @@ def count_blocks(
     order = np.argsort(populations, kind="stable")
     part = X.take(columns=np.concatenate(blocks))
     alleles = part.haplotypes() if X.is_phased else _split_calls(part.calls())
-    alleles, populations = alleles[order].transpose(2, 0, 1), populations[order]
+    alleles = alleles[order].transpose(2, 0, 1)
+    populations = populations[order]
     return [
         _count_block(alleles[left:right], X.is_phased, populations, n_populations)
         for left, right in pairwise(np.cumsum([0, *map(len, blocks)]))

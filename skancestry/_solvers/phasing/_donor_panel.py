@@ -80,7 +80,8 @@ class DonorPanel:
         Everything that a model stores must be cut at the same places. Any haplotype that spans a
         cut would show which two stretches belong together.
         """
-        populations, stretches = range(len(self.sizes)), dealt_stretches(places)
+        populations = range(len(self.sizes))
+        stretches = dealt_stretches(places)
         return DonorPanel.pack(deal(self.alleles(k), stretches, rng) for k in populations)
 
 

@@ -37,7 +37,8 @@ class SiteLanes:
     """
 
     def __init__(self, places: np.ndarray) -> None:
-        self.n_sites, self.n_rows = len(places), WORD * n_words(len(places))
+        self.n_sites = len(places)
+        self.n_rows = WORD * n_words(len(places))
         laid = self.lay(site_gaps(places), CHROMOSOME_GAP)
         self.gaps = np.pad(laid[1:], ((1, 1), (0, 0)), constant_values=CHROMOSOME_GAP)
 

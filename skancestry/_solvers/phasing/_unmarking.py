@@ -44,7 +44,8 @@ def phase_for_storage(
     X = X if len(sites) == X.shape[1] else X.take(columns=sites)
 
     def unmarked(k: int) -> np.ndarray:
-        alleles, own = donors.alleles(k), X.take(rows=slice(*donors.bounds[k : k + 2] // 2))
+        alleles = donors.alleles(k)
+        own = X.take(rows=slice(*donors.bounds[k : k + 2] // 2))
         if own.is_phased and len(alleles):
             _copy_missing_alleles(alleles, own.haplotypes().reshape(alleles.shape))
         _match_called_means(alleles, own.calls(), rng)

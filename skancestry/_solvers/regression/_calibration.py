@@ -120,7 +120,8 @@ def share_problems(calibrations: Iterable[Calibration]) -> Iterator[ShareProblem
     previous = None
     for calibration in calibrations:
         if calibration is not previous:
-            previous, problem = calibration, ShareProblem.of(calibration)
+            previous = calibration
+            problem = ShareProblem.of(calibration)
         yield problem
 
 
@@ -133,7 +134,9 @@ def calibrate(
     """
     b = Y.shape[1]
     weights = np.ones(len(Y)) if weights is None else weights
-    sizes, n_units, ideal = Y.sum(axis=0), weights @ Y, np.eye(b) - Y.mean(axis=0)
+    sizes = Y.sum(axis=0)
+    n_units = weights @ Y
+    ideal = np.eye(b) - Y.mean(axis=0)
     rows = np.flatnonzero(~np.isnan(held_out).any(axis=1) & (weights > 0))
     rows = rows[_typical_rows(held_out[rows], Y[rows], ideal)]
     held_out, Y, weights = held_out[rows], Y[rows], weights[rows]
@@ -178,7 +181,8 @@ def _denoised(confusion: np.ndarray, usual: np.ndarray, variances: np.ndarray) -
 
     Most entries are noise alone, and the few of related populations stand far out and stay.
     """
-    departures, by_row = confusion - usual, variances.sum(axis=1, keepdims=True)
+    departures = confusion - usual
+    by_row = variances.sum(axis=1, keepdims=True)
     removed = departures * variances / np.maximum(departures**2, np.maximum(variances, 1e-300))
     # Each row keeps its sum, which the predictions of most models fix exactly.
     shares = variances / np.maximum(by_row, 1e-300)
@@ -193,16 +197,15 @@ def _slopes(held_out: np.ndarray, Y: np.ndarray, ideal: np.ndarray) -> np.ndarra
 
 def _typical_rows(held_out: np.ndarray, Y: np.ndarray, ideal: np.ndarray) -> np.ndarray:
     """All but the purebreds far below their population's median, which are likely mislabelled."""
-    slopes, main = _slopes(held_out, Y, ideal), Y.argmax(axis=1)
+    slopes = _slopes(held_out, Y, ideal)
+    main = Y.argmax(axis=1)
     pure = Y.max(axis=1) == 1
     if not pure.any():
         return ~pure
     # Sorted by population and slope, each population's median lies in the middle of its run.
     counts = np.bincount(main[pure], minlength=len(ideal))
-    ordered, starts = (
-        slopes[pure][np.lexsort((slopes[pure], main[pure]))],
-        np.cumsum(counts) - counts,
-    )
+    ordered = slopes[pure][np.lexsort((slopes[pure], main[pure]))]
+    starts = np.cumsum(counts) - counts
     middles = [ordered.take(starts + (counts - odd) // 2, mode="clip") for odd in (0, 1)]
     medians = ((middles[0] + middles[1]) / 2)[main]
     deviation = _MAD_TO_SD * np.median(np.abs(slopes - medians)[pure])

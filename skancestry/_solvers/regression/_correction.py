@@ -37,14 +37,17 @@ def fit_correction(
 
     Rows with the same code in ``parts`` were held out together. ``raw`` is the fitted model.
     """
-    X, Y, of_crosses = references.X, references.Y, np.ones(len(crosses))
+    X = references.X
+    Y = references.Y
+    of_crosses = np.ones(len(crosses))
     weights = np.append(references.weights, of_crosses)
     # Each fit centred X on its own training rows, which lacked the part's share of the mean.
     sums = unit_sums(weights[:, None] * np.nan_to_num(held_out), parts)
     held_out = held_out - sums / weights.sum()
 
     # A reference shows as much of its population's signal as it has calls.
-    main, n_calls = Y.argmax(axis=1), X.call_counts()
+    main = Y.argmax(axis=1)
+    n_calls = X.call_counts()
     held_out[: len(Y)] *= max(np.count_nonzero(references.centered.n_calls), 1) / n_calls[:, None]
     votes = _relative(n_calls, main) ** 2 * references.weights / references.weights.mean()
     # Relatives share their errors, so a family has one vote.
@@ -81,13 +84,15 @@ def _with_sole_families(
     A model learns the noise of a population's mean as if it were signal, and a new animal lacks
     it. Its size follows from the heterozygosity, so an inbred founder loses nothing.
     """
-    Y, deviations = references.Y, populations.deviations.astype(float)
+    Y = references.Y
+    deviations = populations.deviations.astype(float)
     deviations -= deviations.mean(axis=1, keepdims=True)
     inverse = np.linalg.pinv(deviations.T @ deviations, 1e-10, hermitian=True)
     # The inverse's diagonal is one over a mean's squared distance from any mix of the others.
     closeness = np.maximum(np.diag(inverse), 1e-300)
     signal = inverse @ response / closeness[:, None]
-    n, effective = Y.sum(axis=0), references.families.weights @ Y
+    n = Y.sum(axis=0)
+    effective = references.families.weights @ Y
     noise = _variances(references, populations, is_sole) * closeness
 
     # The other populations tell how many times that noise this model loses.

@@ -54,7 +54,9 @@ def _unshrunk_means(
     for i in range(len(out)):
         before, after = 1e-9, 0.0
         for j, f in enumerate(prior):
-            zero, one, two = likelihoods[i, j, 0], likelihoods[i, j, 1], likelihoods[i, j, 2]
+            zero = likelihoods[i, j, 0]
+            one = likelihoods[i, j, 1]
+            two = likelihoods[i, j, 2]
             if zero == one == two:
                 out[i, j] = np.nan
                 continue

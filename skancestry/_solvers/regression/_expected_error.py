@@ -33,8 +33,10 @@ def expected_errors(calibration: Calibration) -> dict[str, float]:
     """
     if not calibration.is_measured:
         return {}
-    rng, (b, n_outputs) = np.random.default_rng(0), calibration.confusion.shape
-    problem, root = ShareProblem.of(calibration), np.linalg.cholesky(calibration.noise)
+    rng = np.random.default_rng(0)
+    (b, n_outputs) = calibration.confusion.shape
+    problem = ShareProblem.of(calibration)
+    root = np.linalg.cholesky(calibration.noise)
     errors = {}
     for name, kinds in _KINDS.items():
         pedigrees = random_pedigrees(np.resize(kinds, _N_EACH).tolist(), np.arange(b), rng)

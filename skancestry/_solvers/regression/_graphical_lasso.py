@@ -102,9 +102,11 @@ def _admm(
             others = [axes @ (axes.T @ (Z - V[1]) @ axes * rho / (rho + curvature)) @ axes.T]
         copies = np.array([P, *others])
         copies = (copies + copies.mT) / 2
-        previous, Z = Z, soft_threshold((copies + V).sum(axis=0), L / rho) / len(V)
+        previous = Z
+        Z = soft_threshold((copies + V).sum(axis=0), L / rho) / len(V)
         V += copies - Z
-        primal, dual = np.abs(copies - Z).max(), rho * np.abs(Z - previous).max()
+        primal = np.abs(copies - Z).max()
+        dual = rho * np.abs(Z - previous).max()
         if max(primal, dual) <= tol:
             return Z / scale
         if n_iter % _ROUNDS_BETWEEN_BALANCING == 0:

@@ -46,7 +46,8 @@ def fit_missing_snp_correction(
 
     def part(start: int, stop: int) -> tuple[np.ndarray, ...]:
         # The means are in single precision, and these sums only adjust a correction.
-        block, variance = coef[start:stop].astype(np.float32), populations.variance[start:stop]
+        block = coef[start:stop].astype(np.float32)
+        variance = populations.variance[start:stop]
         response = populations.deviations[start:stop].T @ block
         weights = variance.astype(np.float32) @ (block != 0)
         block *= np.sqrt(variance, dtype=np.float32)[:, None]
@@ -75,7 +76,8 @@ def fill_small_gaps(
     if len(coef) < _MIN_SNPS_TO_FILL or not len(rows):
         return is_served
     shares = problem.unbounded(raw[rows] / (1 - n_missing[rows, None] / len(coef)))
-    (response, weights), signal = np.zeros((2, *shares.shape)), np.zeros(len(rows))
+    (response, weights) = np.zeros((2, *shares.shape))
+    signal = np.zeros(len(rows))
     gaps = (X if len(rows) == len(raw) else X.take(rows=rows)).gaps()
     means = np.ascontiguousarray(populations.deviations), populations.variance
     add_up_gaps(gaps, shares, np.ascontiguousarray(coef), *means, response, weights, signal)
@@ -99,7 +101,8 @@ def calibrations_by_sample(
     absent = missing.all(axis=0)
     absent_response, absent_weights = _sums(coef, populations, np.flatnonzero(absent))
     overstatement = correction.response - full.confusion
-    calibration, previous = full, np.zeros(len(coef), bool)
+    calibration = full
+    previous = np.zeros(len(coef), bool)
     for row in missing:
         if not np.array_equal(row, previous):
             response, weights = _sums(coef, populations, np.flatnonzero(row & ~absent))
@@ -112,7 +115,8 @@ def calibrations_by_sample(
             noise = (
                 np.outer(kept, kept) * full.noise + np.outer(own, own) * correction.unlinked_noise
             )
-            calibration, previous = replace(full, confusion=confusion, noise=noise), row
+            calibration = replace(full, confusion=confusion, noise=noise)
+            previous = row
         yield calibration
 
 

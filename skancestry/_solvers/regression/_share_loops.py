@@ -36,7 +36,9 @@ def add_up_gaps(
     for gap in gaps:
         i, j = gap // p, gap % p
         row, mean, mix = coef[j], deviations[j], shares[i]
-        expected, own, size = 0.0, 0.0, variance[j]
+        expected = 0.0
+        own = 0.0
+        size = variance[j]
         for k in range(b):
             expected += mean[k] * mix[k]
             own += mean[k] * row[k]

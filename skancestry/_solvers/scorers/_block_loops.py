@@ -59,7 +59,8 @@ def _copy_half(
         if kind >= 2 + _LANE_BITS:
             kind = (row >> (kind - 2 - _LANE_BITS)) & 1
         keep = np.exp(-rate * abs(cm[snp] - cm[sites[max(s - 1, 0), 0]]))
-        stay, inflow = splat(keep), splat(1 - keep) * total
+        stay = splat(keep)
+        inflow = splat(1 - keep) * total
         p = allele_frequencies[snp]
         fresh = splat(1 - p) * load(_MATCH, 2 * kind) + splat(p) * load(_MATCH, 2 * kind + 1)
         value = (stay * load(work, n_listed) + inflow) * fresh
@@ -119,18 +120,20 @@ def phase_frequencies(
     sites = np.empty((2, 2 * MAX_BLOCK_SNPS, 2), np.int64)
     n_left, n_right, left_bits, right_bits = _split_sites(calls, sites)
     left_sites, right_sites = sites[0], sites[1]
-    left_lanes, right_lanes = min(1 << left_bits, LANES), min(1 << right_bits, LANES)
+    left_lanes = min(1 << left_bits, LANES)
+    right_lanes = min(1 << right_bits, LANES)
     gap = cm[right_sites[n_right - 1, 0]] - cm[left_sites[n_left - 1, 0]] if n_right else 0.0
     frequencies = np.empty((len(populations), 1 << (left_bits + right_bits)), np.float32)
-    left, right = (
-        np.empty((_WORK_ROWS, LANES), np.float32),
-        np.empty((_WORK_ROWS, LANES), np.float32),
-    )
-    weights, joined = np.empty(_WORK_ROWS, np.float32), np.empty((1, LANES), np.float32)
+    left = np.empty((_WORK_ROWS, LANES), np.float32)
+    right = np.empty((_WORK_ROWS, LANES), np.float32)
+    weights = np.empty(_WORK_ROWS, np.float32)
+    joined = np.empty((1, LANES), np.float32)
     for index in range(len(populations)):
         k = populations[index]
-        own_codes, own_alleles = codes[starts[k] : starts[k + 1]], allele_frequencies[k, first_snp:]
-        n_listed, mass = len(own_codes), totals[k] + pseudocount
+        own_codes = codes[starts[k] : starts[k + 1]]
+        own_alleles = allele_frequencies[k, first_snp:]
+        n_listed = len(own_codes)
+        mass = totals[k] + pseudocount
         unlisted = mass
         for e in range(n_listed):
             weights[e] = counts[starts[k] + e] / mass
@@ -192,7 +195,8 @@ def window_tables(
             totals[i], populations, recombination, pseudocount, crossovers_per_cm, start,
         )  # fmt: skip
         n_phases = first.shape[1]
-        pooled, second = np.zeros(n_phases, np.float32), np.empty_like(first)
+        pooled = np.zeros(n_phases, np.float32)
+        second = np.empty_like(first)
         for k in range(n_populations):
             for phase in range(n_phases):
                 pooled[phase] += first[k, phase]
@@ -205,11 +209,13 @@ def window_tables(
             for phase in range(n_phases):
                 value = max(own * first[k, phase] + shared * pooled[phase], np.float32(1e-15))
                 first[k, phase] = second[k, n_phases - 1 - phase] = value
-        block, table = np.dot(first, second.T).reshape(-1), flat[windows[i]]
+        block = np.dot(first, second.T).reshape(-1)
+        table = flat[windows[i]]
         for pair in range(len(table)):
             table[pair] *= block[pair]
         # Positive floats order as their bits do, and a maximum of integers is vectorised.
-        bits, top = table.view(np.int32), np.int32(0)
+        bits = table.view(np.int32)
+        top = np.int32(0)
         for pair in range(len(table)):
             top = max(top, bits[pair])
         largest = np.int32(top).view(np.float32)
@@ -224,7 +230,8 @@ def window_tables(
 def mix_tables(tables: np.ndarray, mixing: np.ndarray, work: np.ndarray) -> None:
     """Replace each window's symmetric table T by ``mixing @ T @ mixing.T``, for a sparse mixing."""
     n_populations, _, n_rows, _ = tables.shape
-    sources, weights = np.empty(n_populations, np.int64), np.empty(n_populations, np.float32)
+    sources = np.empty(n_populations, np.int64)
+    weights = np.empty(n_populations, np.float32)
     for source, target in ((tables, work), (work, tables)):
         for a in range(n_populations):
             n_sources = 0

@@ -119,10 +119,8 @@ def _in_groups(alleles: np.ndarray) -> np.ndarray:
 def painting_window_size(genetic_map: GeneticMap) -> float:
     if not is_mostly_mapped(genetic_map):
         return np.nan
-    n_windows, length = (
-        min(_MAX_WINDOWS, len(genetic_map.cm) / _SNPS_PER_WINDOW),
-        map_length(genetic_map),
-    )
+    n_windows = min(_MAX_WINDOWS, len(genetic_map.cm) / _SNPS_PER_WINDOW)
+    length = map_length(genetic_map)
     return max(min(length / n_windows, 2.0), length / _MAX_WINDOWS, 1e-3)
 
 
@@ -136,7 +134,8 @@ def fit_painting_model(
     donors = DonorPanel.pack(map(panel.haplotypes, range(len(members))))
     painter = Painter(donors, windows)
 
-    tests, all_units = [], held_out_units(panel.Y.argmax(axis=1), panel.families.codes)
+    tests = []
+    all_units = held_out_units(panel.Y.argmax(axis=1), panel.families.codes)
     for k, alleles in enumerate(haplotypes):
         units = np.repeat(all_units[members[k]], 2)
         count = max(8, min(_N_PROFILED // len(members), X.shape[1] // 10))
@@ -201,11 +200,14 @@ class Painting(Posterior):
     """One sample, painted."""
 
     def __init__(self, model: PaintingModel, painter: Painter, pair: np.ndarray, seed: int) -> None:
-        self.painted, self.windows, self.seed = model.painted, painter.windows, seed
+        self.painted = model.painted
+        self.windows = painter.windows
+        self.seed = seed
         self.copied = np.stack([painter.paint(each, model.rate, model.miscopy)[1] for each in pair])
         place = np.log(max((pair >= 0).mean(), CALL_RATES[0]))
         blend = [np.interp(place, np.log(CALL_RATES), each) for each in np.eye(len(CALL_RATES))]
-        self.paintings, self.power = np.tensordot(blend, model.paintings, 1), blend @ model.powers
+        self.paintings = np.tensordot(blend, model.paintings, 1)
+        self.power = blend @ model.powers
         self.profiles = _profiles(self.paintings, model.painted)
         self.gram = self.profiles @ self.profiles.T
         self.lengths = self.windows.lengths @ self.copied.mean(axis=0)

@@ -36,12 +36,18 @@ def copying_pass(
     """
     n_groups = len(weights)
     state = np.zeros_like(weights)
-    hit, total, log_likelihood, product = splat(1 - miscopy), np.float32(1), 0.0, 1.0
+    hit = splat(1 - miscopy)
+    total = np.float32(1)
+    log_likelihood = 0.0
+    product = 1.0
     for t in range(len(sites)):
-        snp, chance = sites[t], jumps[t] if t else np.float32(1)
+        snp = sites[t]
+        chance = jumps[t] if t else np.float32(1)
         jump, keep = splat(chance), splat((np.float32(1) - chance) / total)
-        miss, flip = hit if alleles[snp] < 0 else splat(miscopy), alleles[snp] - 1
-        row, summed = probes[snp] * n_groups, splat(0.0)
+        miss = hit if alleles[snp] < 0 else splat(miscopy)
+        flip = alleles[snp] - 1
+        row = probes[snp] * n_groups
+        summed = splat(0.0)
         for g in range(n_groups):
             before = keep * load(state, g) + jump * load(weights, g)
             after = before * choose(bits[snp, g] ^ flip, hit, miss)
@@ -54,5 +60,6 @@ def copying_pass(
         total = lane_sum(summed)
         product *= total
         if t % 16 == 15:
-            log_likelihood, product = log_likelihood + np.log(product), 1.0
+            log_likelihood = log_likelihood + np.log(product)
+            product = 1.0
     return log_likelihood + np.log(product)

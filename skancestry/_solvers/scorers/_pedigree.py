@@ -23,7 +23,8 @@ class PedigreeScorer:
     """Scores any sample, whose SNPs are in the order of ``windows``, under one model."""
 
     def __init__(self, model: PedigreeModel, genetic_map: GeneticMap) -> None:
-        self.model, self.recounter = model, Recounter(model, genetic_map)
+        self.model = model
+        self.recounter = Recounter(model, genetic_map)
         self.windows = block_windows(model.haplotypes, genetic_map)
         self.shortlister = Shortlister(model.allele_frequencies, self.windows)
         affordable = int(np.sqrt(_TABLE_BUDGET / len(model.haplotypes.totals)))
@@ -43,10 +44,14 @@ class PedigreeScorer:
 
     def tables(self, sample: Sample, candidates: np.ndarray, layout: LaneLayout) -> np.ndarray:
         """The tempered likelihoods of each pair of candidates, (c, c, n_rows, LANES)."""
-        model, calls, places = self.model, sample.calls, layout.places[self.windows.of_snps]
+        model = self.model
+        calls = sample.calls
+        places = layout.places[self.windows.of_snps]
         if self.recounter.is_low_density(calls):
             sites = sample.informative
-            model, calls, places = self.recounter.at(sites), calls[sites], places[sites]
+            model = self.recounter.at(sites)
+            calls = calls[sites]
+            places = places[sites]
         of_block = places[
             (model.haplotypes.block_starts[:-1] + model.haplotypes.block_starts[1:]) // 2
         ]

@@ -63,7 +63,8 @@ def fit_admixture(
     """
     panel = tested = Panel(X, Y, families, genetic_map, Windows.in_file_order(X.shape[1], 1))
     if tested_snps is not None:
-        X, genetic_map = X.take(columns=tested_snps), genetic_map.take(tested_snps)
+        X = X.take(columns=tested_snps)
+        genetic_map = genetic_map.take(tested_snps)
         tested = Panel(X, Y, families, genetic_map, Windows.in_file_order(X.shape[1], 1))
     splits, kinds = trial_splits(tested, rng)
     prior = _Prior(shrinkage)

@@ -109,7 +109,10 @@ def breed(
         mixed = np.divide(sums, called, out=np.full_like(sums, np.nan), where=called > 0)
         return Crosses(DenseMatrix(mixed.T.copy()), pedigree_shares, pedigree_shares)
     meiosis = _Meiosis(genetic_map or GeneticMap.from_variants(None, X.shape[1]), rng)
-    offspring, shares, ancestry, snps = [], [], [], np.arange(X.shape[1])
+    offspring = []
+    shares = []
+    ancestry = []
+    snps = np.arange(X.shape[1])
     for pedigree, (rows, parts) in zip(pedigrees, ancestors):
         copies = _two_copies(X.take(rows=rows), rng)
         if isinstance(pedigree, OldMixture):
@@ -144,7 +147,8 @@ def _draw_ancestors(
         populations = np.repeat(pedigree.populations, _OLD_ANCESTORS_EACH)
         parts = np.repeat(pedigree.shares, _OLD_ANCESTORS_EACH)
     else:
-        populations, parts = np.asarray(pedigree), np.ones(len(pedigree))
+        populations = np.asarray(pedigree)
+        parts = np.ones(len(pedigree))
     rows = np.empty(len(populations), int)
     for population in np.unique(populations):
         slots = populations == population
@@ -182,7 +186,8 @@ class _Meiosis:
 
     def old_origins(self, parts: np.ndarray, generations: float) -> np.ndarray:
         """The same after so many generations of random mating, from ancestors with these parts."""
-        chances, copies = np.repeat(parts, 2) / (2 * parts.sum()), []
+        chances = np.repeat(parts, 2) / (2 * parts.sum())
+        copies = []
         for _ in range(2):
             edges = np.union1d(self.starts, self._crossovers(generations))
             copies.append(self._spread(self.rng.choice(len(chances), len(edges), p=chances), edges))

@@ -25,7 +25,8 @@ def pooled_both_ways(confusion: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     A few held-out animals measure it roughly, and too low a value turns a sister breed into an
     ancestor.
     """
-    own, sizes = np.diag(np.diag(confusion)), np.maximum(sizes, 1.0)
+    own = np.diag(np.diag(confusion))
+    sizes = np.maximum(sizes, 1.0)
     per_reference = (confusion - own) / sizes
     return _normalised(own + (per_reference + per_reference.T) / 2 * sizes)
 

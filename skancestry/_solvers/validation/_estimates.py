@@ -37,10 +37,12 @@ def n_trial_splits(families: Families) -> int:
 
 def trial_folds(Y: np.ndarray, families: Families) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Folds that test enough families. Each trains on every population, and tests several."""
-    folds, main = stratified_folds(Y, N_FOLDS, 0, families.codes), Y.argmax(axis=1)
+    folds = stratified_folds(Y, N_FOLDS, 0, families.codes)
+    main = Y.argmax(axis=1)
     for train, test in folds[: n_trial_splits(families)]:
         is_needed = ~np.isin(main[test], main[train])
-        train, test = np.union1d(train, test[is_needed]), test[~is_needed]
+        train = np.union1d(train, test[is_needed])
+        test = test[~is_needed]
         if len(np.unique(main[test])) > 1 and Y[train].any(axis=0).all():
             yield train, test
 

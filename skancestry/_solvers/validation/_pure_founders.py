@@ -23,7 +23,8 @@ def with_pure_founders(split: Split, F: np.ndarray, n_jobs: int | None) -> Split
     """Without the few founders that are plainly crossbred, whose offspring's truth is unknown."""
     founders = split.founders
     columns = np.arange(0, F.shape[1], -(-F.shape[1] // _MAX_SNPS))
-    X, F = founders.X.take(columns=columns).load(), F[:, columns]
+    X = founders.X.take(columns=columns).load()
+    F = F[:, columns]
     shares = admixture_shares(X, F, tol=_TOL, n_jobs=n_jobs)
     own = np.vecdot(shares, founders.Y)
     rows = np.argsort(own)[: int(_MAX_IMPURE * len(own))]

@@ -53,7 +53,9 @@ class Split:
         self, pedigrees: list, rng: np.random.Generator, with_ancestry: bool = False
     ) -> Crosses:
         """The same for given pedigrees."""
-        X, Y, genetic_map = self.founders.X, self.founders.Y, self.founders.genetic_map
+        X = self.founders.X
+        Y = self.founders.Y
+        genetic_map = self.founders.genetic_map
         bred = breed(X, Y, pedigrees, rng, genetic_map, with_ancestry=with_ancestry)
         return bred if self.train.X.is_phased else replace(bred, matrix=bred.matrix.without_phase())
 
@@ -63,8 +65,11 @@ def hold_out(panel: Panel, rng: np.random.Generator, n_splits: int = 1) -> list[
 
     There are none if fewer than two populations can.
     """
-    main, codes, is_pure = panel.Y.argmax(axis=1), panel.families.codes, is_purebred(panel.Y)
-    units, folds = held_out_units(main, codes), assign_folds(main, N_FOLDS, rng, codes)
+    main = panel.Y.argmax(axis=1)
+    codes = panel.families.codes
+    is_pure = is_purebred(panel.Y)
+    units = held_out_units(main, codes)
+    folds = assign_folds(main, N_FOLDS, rng, codes)
     splits = []
     for number in range(n_splits):
         is_founder = np.zeros(len(main), bool)

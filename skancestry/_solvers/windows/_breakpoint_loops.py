@@ -24,10 +24,15 @@ def best_breakpoints(
     n_states = len(log_shares)
     found = np.zeros((len(starts), 4), np.int64)
     for w in range(len(starts)):
-        first, last, top = starts[w], stops[w], -np.inf
+        first = starts[w]
+        last = stops[w]
+        top = -np.inf
         for kept in range(n_states):
             for cut in range(first + 1, last + 1):
-                left, right, before, after = -np.inf, -np.inf, 0, 0
+                left = -np.inf
+                right = -np.inf
+                before = 0
+                after = 0
                 for state in range(n_states):
                     pair = pair_numbers[kept, state]
                     score = totals[cut, pair] - totals[first, pair] + log_shares[state]
@@ -45,5 +50,8 @@ def best_breakpoints(
                     after = before
                 if score > top:
                     top = score
-                    found[w, 0], found[w, 1], found[w, 2], found[w, 3] = kept, before, after, cut
+                    found[w, 0] = kept
+                    found[w, 1] = before
+                    found[w, 2] = after
+                    found[w, 3] = cut
     return found

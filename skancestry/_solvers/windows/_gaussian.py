@@ -83,7 +83,8 @@ class GaussianWindows:
 
     def score(self, sample: Sample, candidates: np.ndarray, windows: Windows) -> WindowScores:
         assert sample.haplotypes is not None
-        points, bounds = cut(sample.haplotypes, self.references.columns), self.references.bounds
+        points = cut(sample.haplotypes, self.references.columns)
+        bounds = self.references.bounds
         groups = [np.arange(bounds[k], bounds[k + 1]) for k in candidates]
         densities = self._densities(np.arange(len(points)), points, groups)
         by_window = self._softened(densities, candidates)

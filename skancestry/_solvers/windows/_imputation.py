@@ -71,12 +71,14 @@ def imputation_ballots(
     A window without a call takes its chromosome's pair, or failing that the genome's.
     """
     totals = running_totals(np.column_stack([scores.accuracy(*sorted(pair)) for pair in pairs]))
-    calls, n_tiles = running_totals(scores.n_calls), len(tiles.gaps)
+    calls = running_totals(scores.n_calls)
+    n_tiles = len(tiles.gaps)
     centres = np.tile(np.arange(n_tiles), len(lengths))
     starts, stops = tiles.around(centres, np.repeat(lengths, n_tiles))
     for wider in (tiles.around(centres, np.inf), (0, n_tiles)):
         is_empty = calls[stops] == calls[starts]
-        starts, stops = np.where(is_empty, wider[0], starts), np.where(is_empty, wider[1], stops)
+        starts = np.where(is_empty, wider[0], starts)
+        stops = np.where(is_empty, wider[1], stops)
     sums = totals[stops] - totals[starts]
     weights = sums.max(axis=1) / (calls[stops] - calls[starts])
     return Ballots(centres, centres + 1, pairs[sums.argmax(axis=1)], weights)

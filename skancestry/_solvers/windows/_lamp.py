@@ -40,7 +40,8 @@ class PrunedFrequencies:
     def score(self, sample: Sample, candidates: np.ndarray, windows: Windows) -> PrunedScores:
         bounds = np.append(0, np.cumsum(self.is_kept))[windows.bounds]
         likelihoods = sample.genotype_likelihoods.compress(self.is_kept, axis=1)
-        padded, c = pair_scores(likelihoods, self.frequencies, candidates, bounds), len(candidates)
+        padded = pair_scores(likelihoods, self.frequencies, candidates, bounds)
+        c = len(candidates)
         read = sample.calls[self.is_kept], self.frequencies[candidates].T, bounds
         return PrunedScores(candidates, padded[:, :c, :c], read=read)
 

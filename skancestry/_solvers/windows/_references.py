@@ -99,7 +99,9 @@ def cut_panel(
 
     A large population gives some of its animals, from as many families as it can.
     """
-    codes, haplotypes, families = panel.families.codes, [], []
+    codes = panel.families.codes
+    haplotypes = []
+    families = []
     max_animals = np.clip(_MAX_ANIMALS // len(panel.members), *_ANIMALS_EACH)
     for k, rows in enumerate(panel.members):
         count = n_stored(len(rows), int(max_animals))
@@ -114,7 +116,8 @@ def _plan_folds(
     references: WindowedHaplotypes, families: np.ndarray, rng: np.random.Generator
 ) -> list[Fold]:
     """A population's only animal is never held out. If none can be, there are no folds."""
-    owners, total = references.owners, len(references.columns)
+    owners = references.owners
+    total = len(references.columns)
     numbers = np.repeat(assign_folds(owners[::2], _N_FOLDS, rng, families), 2)
     folds = []
     for number in range(_N_FOLDS):

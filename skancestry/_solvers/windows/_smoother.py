@@ -36,7 +36,8 @@ class LabelSmoother:
     def fit(cls, windows: np.ndarray, n_populations: int) -> LabelSmoother:
         """By EM, from three rows: windows' true populations, labels, and labels before or -1."""
         truth, labels, previous = windows
-        repeated, repeat = np.zeros(len(labels)), 0.5
+        repeated = np.zeros(len(labels))
+        repeat = 0.5
         for _ in range(_TRAINING_STEPS):
             counts = np.bincount(truth * n_populations + labels, 1 - repeated, n_populations**2)
             confusion = confusion_matrix(counts.reshape(n_populations, n_populations))
@@ -50,7 +51,8 @@ class LabelSmoother:
         previous = np.where(np.isinf(gaps), -1, np.roll(labels, 1, axis=1))
         previous = np.stack([previous.T, previous.T[:, ::-1]], axis=1)[..., None]
         own = labels.T[:, None, :]
-        repeat, drawn = self.repeat * (previous >= 0), self.confusion[states].T[own]
+        repeat = self.repeat * (previous >= 0)
+        drawn = self.confusion[states].T[own]
         found = repeat * (own[..., None] == previous) + (1 - repeat) * drawn
         return np.ascontiguousarray(np.where(own[..., None] < 0, 1, found))
 
@@ -63,7 +65,8 @@ class LabelSmoother:
     def _mixture(self, labels: np.ndarray) -> np.ndarray:
         """The shares that best explain the labels' counts, by EM."""
         n = len(self.confusion)
-        counts, shares = np.bincount(labels[labels >= 0], minlength=n) + 1 / n, np.ones(n)
+        counts = np.bincount(labels[labels >= 0], minlength=n) + 1 / n
+        shares = np.ones(n)
         for _ in range(_MIXTURE_STEPS):
             shares *= self.confusion @ (counts / (shares @ self.confusion)) / counts.sum()
         return shares

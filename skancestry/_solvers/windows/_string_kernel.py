@@ -59,7 +59,8 @@ class WindowMachines:
         tests = [_test(references, fold, gaps, penalties, n_jobs) for fold in folds]
         tested = np.concatenate([np.empty((len(penalties), 3, 0), int), *tests], axis=2)
         best = np.count_nonzero(tested[:, 0] == tested[:, 1], axis=1).argmax()
-        C, references = penalties[best], references.sorted()
+        C = penalties[best]
+        references = references.sorted()
         duals = np.empty((n_windows, n_haplotypes, b), np.uint8)
         intercepts = np.empty((n_windows, b, b), np.float32)
 
@@ -94,7 +95,8 @@ def _test(
     def label(number: int) -> list[np.ndarray]:
         alleles = _strings(references, fold.windows[number])
         train = alleles[fold.train]
-        kernel, tested = _kernel(train, train), _kernel(alleles[fold.test], train)
+        kernel = _kernel(train, train)
+        tested = _kernel(alleles[fold.test], train)
         return [elect(tested, bounds, *_machines(kernel, bounds, C)) for C in penalties]
 
     labels = np.stack(run_each(label, len(fold.windows), n_jobs), axis=2)

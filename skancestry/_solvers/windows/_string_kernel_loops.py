@@ -17,7 +17,8 @@ def string_kernel(haplotypes: np.ndarray, references: np.ndarray) -> np.ndarray:
     """
     n_references = references.shape[1]
     kernel = np.empty((len(haplotypes), n_references), np.float32)
-    runs, totals = np.empty(n_references, np.int16), np.empty(n_references, np.int16)
+    runs = np.empty(n_references, np.int16)
+    totals = np.empty(n_references, np.int16)
     for row in range(len(haplotypes)):
         for i in range(n_references):
             runs[i], totals[i] = 0, 0
@@ -54,10 +55,14 @@ def train_pairs(kernel: np.ndarray, bounds: np.ndarray, C: float) -> tuple[np.nd
             n = n_first + bounds[second + 1] - bounds[second]
             rows, block = np.empty(n, np.uint64), np.empty((n, n), np.float32)
             # The room that each signed coefficient has to rise and to fall, and the residuals.
-            rise, fall, residuals = np.zeros(n), np.zeros(n), np.empty(n, np.float32)
+            rise = np.zeros(n)
+            fall = np.zeros(n)
+            residuals = np.empty(n, np.float32)
             for i in range(n):
                 if i < n_first:
-                    rows[i], rise[i], residuals[i] = bounds[first] + i, C * n / (2 * n_first), 1
+                    rows[i] = bounds[first] + i
+                    rise[i] = C * n / (2 * n_first)
+                    residuals[i] = 1
                 else:
                     rows[i], residuals[i] = bounds[second] + i - n_first, -1
                     fall[i] = C * n / (2 * (n - n_first))
@@ -65,7 +70,10 @@ def train_pairs(kernel: np.ndarray, bounds: np.ndarray, C: float) -> tuple[np.nd
                 for j in range(n):
                     block[i, j] = kernel[rows[i], rows[j]]
             while True:
-                up, down, high, low = 0, 0, np.float32(-1e30), np.float32(1e30)
+                up = 0
+                down = 0
+                high = np.float32(-1e30)
+                low = np.float32(1e30)
                 for i in range(n):
                     if residuals[i] > high and rise[i] > 0:
                         up, high = i, residuals[i]

@@ -13,7 +13,8 @@ class Tiles:
 
     def __init__(self, gaps: np.ndarray) -> None:
         opens = np.isinf(gaps)
-        self.gaps, self.chromosomes = gaps, np.cumsum(opens) - 1
+        self.gaps = gaps
+        self.chromosomes = np.cumsum(opens) - 1
         self.places = np.cumsum(np.where(opens, 0, gaps))
         self.edges = np.append(np.flatnonzero(opens), len(gaps))
         self.origins = self.places[self.edges[:-1]]
@@ -31,7 +32,8 @@ class Tiles:
 
     def around(self, centres: np.ndarray, lengths: np.ndarray | float) -> tuple[np.ndarray, ...]:
         """The starts and stops of windows of `lengths` cM, centred on these tiles."""
-        places, chromosomes = self.places[centres], self.chromosomes[centres]
+        places = self.places[centres]
+        chromosomes = self.chromosomes[centres]
         starts = np.searchsorted(self.places, places - lengths / 2)
         stops = np.searchsorted(self.places, places + lengths / 2, side="right")
         return np.maximum(starts, self.edges[chromosomes]), np.minimum(

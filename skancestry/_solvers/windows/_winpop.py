@@ -28,7 +28,8 @@ def winpop_ballots(lamp: LampFit, separation: np.ndarray) -> Ballots:
     changes_per_cm = n_changes / max(tiles.extents.sum(), 1)
 
     starts, stops = tiles.sliding(length)
-    centres, totals = (starts + stops - 1) // 2, running_totals(separation)
+    centres = (starts + stops - 1) // 2
+    totals = running_totals(separation)
     for longer in length * _GROWTH[length * _GROWTH * changes_per_cm <= _MAX_CHANGES]:
         grows = totals[stops] - totals[starts] < _ENOUGH_SEPARATION
         earlier, later = tiles.around(centres, longer)
@@ -55,7 +56,8 @@ def breakpoint_ballots(
         found = best_breakpoints(
             scores.totals, numbers, starts, stops, np.log(shares), np.log(breaks)
         )
-    cuts, pairs = found[:, 3], np.vstack([found[:, [0, 1]], found[:, [0, 2]]])
+    cuts = found[:, 3]
+    pairs = np.vstack([found[:, [0, 1]], found[:, [0, 2]]])
     return Ballots(
         np.append(starts, cuts), np.append(cuts, stops), pairs, np.tile(stops - starts, 2)
     )

@@ -60,7 +60,8 @@ def linear_folds(X: Centered, Y: np.ndarray, folds: Folds) -> Iterator[KernelFol
         mean = averaging @ Y[train]
         targets = Y[train] - np.outer(roots, mean)
         if X.shape[0] <= X.shape[1]:
-            kernel, outer = X.gram()[np.ix_(train, train)], X.gram()[np.ix_(test, train)]
+            kernel = X.gram()[np.ix_(train, train)]
+            outer = X.gram()[np.ix_(test, train)]
             means = averaging @ kernel
             for block, its_roots in ((kernel, roots), (outer, test_roots)):
                 block -= np.outer(its_roots, means)
@@ -68,7 +69,8 @@ def linear_folds(X: Centered, Y: np.ndarray, folds: Folds) -> Iterator[KernelFol
         else:
             inner = X.take(train)
             spectrum = Spectrum.of(inner)
-            kernel, targets = diags_array(spectrum.s), spectrum.U.T @ targets
+            kernel = diags_array(spectrum.s)
+            targets = spectrum.U.T @ targets
             outer = X.matrix.take(rows=test).dot(inner.t_dot(spectrum.U), inner.mean)
             outer *= test_roots[:, None]
         yield KernelFold(kernel, targets, outer, test, np.outer(test_roots, mean))

@@ -46,8 +46,11 @@ class FrequencyFallback:
 
     @classmethod
     def fit(cls, references: References, populations: PopulationMeans) -> FrequencyFallback:
-        X, Y, folds = references.X, references.Y, references.folds()
-        coef, held_out = coef_of_means(populations), frequency_held_out(X, Y, folds)
+        X = references.X
+        Y = references.Y
+        folds = references.folds()
+        coef = coef_of_means(populations)
+        held_out = frequency_held_out(X, Y, folds)
         raw = methodcaller("dot", coef, populations.center)
         parts = fold_codes([test for _, test in folds], len(Y))
         calibration = fit_correction(references, held_out, parts, Y[:0], populations, raw)
@@ -67,7 +70,8 @@ class FrequencyFallback:
         for weight, (problem, raw) in zip(weights, problems):
             if weight > 0:
                 other, more = next(own)
-                problem, raw = problem.blended(other, weight), np.append(raw, more)
+                problem = problem.blended(other, weight)
+                raw = np.append(raw, more)
             yield problem, raw
 
     def _problems(

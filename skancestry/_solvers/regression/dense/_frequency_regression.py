@@ -36,7 +36,8 @@ def frequency_problems(
     deviations = populations.deviations.astype(float)
     missing = X.missing()
     seen = ~missing.all(axis=0)
-    hessian, identity = deviations[seen].T @ deviations[seen], np.eye(deviations.shape[1])
+    hessian = deviations[seen].T @ deviations[seen]
+    identity = np.eye(deviations.shape[1])
     for row, linear in zip(missing, X.dot(deviations, populations.center)):
         lost = deviations[row & seen]
         yield ShareProblem(hessian - lost.T @ lost, identity), linear

@@ -77,7 +77,8 @@ class PanelSpectrum(Spectrum):
 
     def residuals(self, Y: np.ndarray, alpha: float | np.ndarray) -> np.ndarray:
         """What a fit without its family, intercept included, leaves of each row of Y."""
-        alphas, rotated = np.atleast_1d(alpha), self.U.T @ Y
+        alphas = np.atleast_1d(alpha)
+        rotated = self.U.T @ Y
         inverse = 1 / (self.s[:, None] + alphas)
         unfitted, dual = Y - self.U @ rotated, self.U @ (inverse * rotated)
         residuals = np.empty_like(Y)

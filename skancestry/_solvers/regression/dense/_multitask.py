@@ -92,11 +92,13 @@ def solve_mtrl(
     """Alternate between B and Σ until B's relative change is below ``tol``."""
     m, b = spectrum.references.centered.total, Y.shape[1]
     rotated = spectrum.U.T @ Y
-    variances, axes = np.full(b, 1 / b), np.eye(b)
+    variances = np.full(b, 1 / b)
+    axes = np.eye(b)
     coef = np.zeros_like(rotated)
     for n_iter in range(1, max_iter + 1):  # noqa: B007
         ridge = DirectionalRidge(axes, m * (alpha + task_alpha / variances) / 2, axes.T)
-        previous, coef = coef, ridge.whitened_coef(spectrum.s, rotated)
+        previous = coef
+        coef = ridge.whitened_coef(spectrum.s, rotated)
         squares, axes = np.linalg.eigh(coef.T @ coef)
         squares = np.maximum(squares, 0)
         # Without smoothing, a direction whose variance reaches zero could never return.
@@ -132,8 +134,10 @@ def solve_mtrl_mrce(
     coef = np.zeros_like(rotated)
     for n_iter in range(1, max_iter + 1):
         ridge = sylvester_ridge(noise, alpha * np.eye(b) + task_alpha * task)
-        previous, coef = coef, ridge.whitened_coef(spectrum.s, rotated)
-        scatter, coef_scatter = residual_scatter(spectrum, Y, rotated, coef), coef.T @ coef
+        previous = coef
+        coef = ridge.whitened_coef(spectrum.s, rotated)
+        scatter = residual_scatter(spectrum, Y, rotated, coef)
+        coef_scatter = coef.T @ coef
         warm = n_iter > 1
         noise = graphical_lasso(scatter / m, noise_l1 / m, start=noise if warm else None)
         task = graphical_lasso(

@@ -20,7 +20,8 @@ def pls_components(
     n_components = min(n_components, m)
     weights, scores, bases, images = np.zeros((4, n_components, m))
     loadings = np.zeros((n_components, b))
-    left, image = Y.copy(), np.array(kernel @ Y)
+    left = Y.copy()
+    image = np.array(kernel @ Y)
     floor = _EXHAUSTED * np.sum(left * image)
     for a in range(n_components):
         values, vectors = np.linalg.eigh(left.T @ image)
@@ -29,7 +30,8 @@ def pls_components(
         size = np.linalg.norm(score)
         # Zero in exact arithmetic for SIMPLS; for NIPALS it stands for deflating the kernel.
         overlap = scores[:a] @ score
-        weight, score = weight - overlap @ weights[:a], score - overlap @ scores[:a]
+        weight = weight - overlap @ weights[:a]
+        score = score - overlap @ scores[:a]
         norm = np.linalg.norm(score)
         if values[-1] <= floor or norm <= 1e-7 * size or size <= 1e-11 * np.linalg.norm(image):
             return weights[:a].T, loadings[:a]
@@ -43,7 +45,9 @@ def pls_components(
             direction_image = kernel @ direction
             length = np.sqrt(direction @ direction_image)
             bases[a], images[a] = direction / length, direction_image / length
-            direction, direction_image, amounts = bases[a], images[a], images[a] @ left
+            direction = bases[a]
+            direction_image = images[a]
+            amounts = images[a] @ left
         left -= np.outer(direction, amounts)
         image -= np.outer(direction_image, amounts)
     return weights.T, loadings

@@ -55,12 +55,15 @@ def alternate(
     max_iter: int,
 ) -> PrecisionFit:
     """From this precision, take the best B and the best precision in turn until that rests."""
-    Y, m = spectrum.references.targets, spectrum.references.centered.total
-    rotated, inner_tol = spectrum.U.T @ Y, max(tol / 100, 1e-12)
+    Y = spectrum.references.targets
+    m = spectrum.references.centered.total
+    rotated = spectrum.U.T @ Y
+    inner_tol = max(tol / 100, 1e-12)
     for n_iter in range(1, max_iter + 1):  # noqa: B007
         coef = ridge_along(precision, penalty, power).whitened_coef(spectrum.s, rotated)
         covariance = residual_scatter(spectrum, Y, rotated, coef) / m
-        previous, precision = precision, update(covariance, coef.T @ coef, precision, inner_tol)
+        previous = precision
+        precision = update(covariance, coef.T @ coef, precision, inner_tol)
         if (change := relative_change(previous, precision)) <= tol:
             break
     return PrecisionFit(ridge_along(precision, penalty, power), precision, n_iter, change)
@@ -85,7 +88,8 @@ def held_out_covariance(
     whole, parts = covariance(slice(None)), [tuple(map(covariance, fold)) for fold in folds]
 
     def loss(factor: float) -> float:
-        penalty, total = factor * np.diag(whole).mean(), 0.0
+        penalty = factor * np.diag(whole).mean()
+        total = 0.0
         for train, test in parts:
             precision = graphical_lasso(train, penalty, tol=_TUNING_TOL)
             total += np.sum(test * precision) - np.linalg.slogdet(precision)[1]

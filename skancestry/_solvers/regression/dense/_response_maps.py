@@ -37,7 +37,8 @@ def curds_whey_map(
     if shrinkage == "population":
         top, bottom = c2, c2 + r * (1 - c2)
     else:
-        top, bottom = np.maximum((1 - r) * (c2 - r), 0), (1 - r) ** 2 * c2 + r**2 * (1 - c2)
+        top = np.maximum((1 - r) * (c2 - r), 0)
+        bottom = (1 - r) ** 2 * c2 + r**2 * (1 - c2)
     return W @ (axes * top / np.maximum(bottom, 1e-300)) @ axes.T @ W_inverse
 
 

@@ -42,7 +42,8 @@ def hold_out_by_cholesky(
     A few of these cost less than one eigendecomposition. They have the precision of ``gram``.
     """
     X, Y = references.centered, references.targets
-    (trmm,), (trtri,) = get_blas_funcs(["trmm"], [gram]), get_lapack_funcs(["trtri"], [gram])
+    (trmm,) = get_blas_funcs(["trmm"], [gram])
+    (trtri,) = get_lapack_funcs(["trtri"], [gram])
     inverse = trtri(_factor(lifted_gram(X, gram), alpha), True, overwrite_c=True)[0]
     dual = trmm(1, inverse, trmm(1, inverse, Y, lower=True), lower=True, trans_a=True).astype(float)
     return dual, held_out_residuals(references, dual, inverse.T, lift_of(gram) + alpha)
@@ -58,7 +59,8 @@ def lifted_gram(X: Centered, gram: np.ndarray) -> np.ndarray:
 
     Centring leaves that direction an eigenvalue of 0, which rounding would swamp.
     """
-    syr, direction = get_blas_funcs("syr", [gram]), X.roots / np.sqrt(X.total)
+    syr = get_blas_funcs("syr", [gram])
+    direction = X.roots / np.sqrt(X.total)
     return syr(lift_of(gram), direction, lower=True, a=gram.copy().T, overwrite_a=True)
 
 
@@ -123,12 +125,16 @@ def tune_on_hold_out(
 
     Returns the penalty, predictions that are NaN for the other rows, and that one fold.
     """
-    X, (train, test) = references.centered, references.folds(n_folds=_HOLD_OUT_ONE_IN)[0]
-    inner, outer, roots = references.take(train), X.matrix.take(rows=test), X.roots[test, None]
+    X = references.centered
+    (train, test) = references.folds(n_folds=_HOLD_OUT_ONE_IN)[0]
+    inner = references.take(train)
+    outer = X.matrix.take(rows=test)
+    roots = X.roots[test, None]
     truth = roots * (references.Y[test] - inner.mean_shares)
     scale = X.squared_norms().sum() / min(X.shape)
     grid = scale * 10.0 ** np.arange(1, -4, -1) if alpha is None else np.array([alpha])
-    held_out, lowest = np.full_like(references.Y, np.nan), np.inf
+    held_out = np.full_like(references.Y, np.nan)
+    lowest = np.inf
     chosen, start = grid[0], None
     for candidate in grid:
         fit = solve_by_conjugate_gradients(
@@ -140,5 +146,8 @@ def tune_on_hold_out(
         error = np.sum((truth - (gain if is_calibrated else 1) * predictions) ** 2)
         if error > (1 - _WORTHWHILE_GAIN) * lowest:
             break
-        chosen, start, held_out[test], lowest = candidate, fit.coef, predictions, error
+        chosen = candidate
+        start = fit.coef
+        held_out[test] = predictions
+        lowest = error
     return float(chosen), held_out, [(train, test)]

@@ -32,11 +32,15 @@ def hold_out_by_reduction(references: References, alpha: float) -> tuple[np.ndar
     """Ridge's dual coefficients, and each row's exact residual from a fit without its family."""
     X, Y = references.centered, references.targets
     reduction = X.remember("tridiagonal", lambda: _reduce(X))
-    Q, diagonal, beside = reduction[:-2], reduction[-2], reduction[-1, :-1]
+    Q = reduction[:-2]
+    diagonal = reduction[-2]
+    beside = reduction[-1, :-1]
     rotated = X.remember(("rotated", digest(Y)), lambda: Q.T @ Y)
     pivots, multipliers, _ = lapack.dpttrf(diagonal + alpha, beside)
     solved = lapack.dpttrs(pivots, multipliers, rotated)[0]
-    dual, root, scales = np.empty_like(Y), np.empty_like(Q), pivots**-0.5
+    dual = np.empty_like(Y)
+    root = np.empty_like(Q)
+    scales = pivots**-0.5
 
     def solve(start: int, stop: int) -> None:
         np.matmul(Q[start:stop], solved, out=dual[start:stop])
@@ -53,7 +57,9 @@ def _reduce(X: Centered) -> np.ndarray:
         lifted_gram(X, X.gram()), lower=True, lwork=_WORKSPACE * n, overwrite_a=True
     )
     reduction = np.zeros((n + 2, n))
-    reduction[0, 0], reduction[-2], reduction[-1, :-1] = 1, diagonal, beside
+    reduction[0, 0] = 1
+    reduction[-2] = diagonal
+    reduction[-1, :-1] = beside
     reduction[1:n, 1:] = lapack.dorgqr(reflectors[1:, :-1], factors, lwork=_WORKSPACE * n)[0]
     return reduction
 

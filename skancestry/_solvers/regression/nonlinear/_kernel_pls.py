@@ -19,7 +19,8 @@ def inner_products(
     X: Matrix, landmarks: Matrix, center: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """About ``center``: X's products with the landmarks, and the squared norms of its rows."""
-    products, norms = np.zeros((X.shape[0], landmarks.shape[0])), np.zeros(X.shape[0])
+    products = np.zeros((X.shape[0], landmarks.shape[0]))
+    norms = np.zeros(X.shape[0])
     for snps in spans(X.shape[1], _SNPS_AT_ONCE):
         left, right = (
             np.nan_to_num(matrix.take(columns=snps).to_array() - center[snps], copy=False)
@@ -52,7 +53,9 @@ class FeaturePLS:
 
     def __init__(self, features: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> None:
         self.origin = weights @ features / weights.sum()
-        self.features, self.Y, self.weights = features - self.origin, Y, weights
+        self.features = features - self.origin
+        self.Y = Y
+        self.weights = weights
         self.scatter, self.products = self._sums(slice(None))
 
     def _sums(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +64,8 @@ class FeaturePLS:
         return scaled.T @ scaled, scaled.T @ (roots * self.Y[rows])
 
     def without(self, rows: np.ndarray, n_components: int) -> Components:
-        weights, (scatter, products) = self.weights[rows], self._sums(rows)
+        weights = self.weights[rows]
+        (scatter, products) = self._sums(rows)
         total = self.weights.sum() - weights.sum()
         mean = -weights @ self.features[rows] / total
         offset = (self.weights @ self.Y - weights @ self.Y[rows]) / total

@@ -43,7 +43,9 @@ class SoftmaxProblem:
     """
 
     def __init__(self, X: Centered, Y: np.ndarray, weights: csr_array) -> None:
-        self.X, self.Y, self.spectrum = X, Y, Spectrum.of(X)
+        self.X = X
+        self.Y = Y
+        self.spectrum = Spectrum.of(X)
         self.rows = vstack([eye_array(len(Y)), weights], format="csr")
         self.targets = self.rows @ Y
         # A cross weighs the mean of what its ancestors do.

@@ -27,7 +27,8 @@ def mixing_weights(Y: np.ndarray, count: int, rng: np.random.Generator) -> csr_a
     if not count:
         return csr_array((0, len(Y)))
     pedigrees = training_pedigrees(Y, count, rng)
-    populations, main = np.concatenate(pedigrees), Y.argmax(axis=1)
+    populations = np.concatenate(pedigrees)
+    main = Y.argmax(axis=1)
     sizes = np.bincount(main)
     places = (np.cumsum(sizes) - sizes)[populations] + rng.integers(sizes[populations])
     per_parent = np.repeat([len(pedigree) // 2 for pedigree in pedigrees], 2)

@@ -102,7 +102,9 @@ class ConditionalGaussian(WeightedLasso):
         coefficients, so the better the fit, the slower plain alternation is. Letting each
         population's Theta grow with its diagonal entry leaves the coefficients in place.
         """
-        m, Lambda, Sigma = self.design.n_samples, self.precision, self._coupling
+        m = self.design.n_samples
+        Lambda = self.precision
+        Sigma = self._coupling
         M = V @ V.T / m
         linear = 2 * (self.design.shares * V).sum(axis=1) / m
         linear += 2 * self.alpha * self._weights[:, 0] * np.abs(self._values).sum(axis=1)
@@ -122,7 +124,8 @@ class ConditionalGaussian(WeightedLasso):
 
         N = Sigma @ M
         Psi = N @ Sigma
-        G, g_growth = self._Syy - Sigma - Psi, linear + 2 * (square + np.diag(N))
+        G = self._Syy - Sigma - Psi
+        g_growth = linear + 2 * (square + np.diag(N))
         Delta = _newton_direction(
             Lambda, Sigma, M, N, Psi, G, g_growth, square, self.precision_alpha
         )
@@ -173,7 +176,8 @@ def _newton_direction(
                     g += (Sigma[i, k] + Psi[i, k]) * U[j, k] + Psi[j, k] * U[i, k]
                     g -= extra[k] * (N[i, k] * Sigma[j, k] + N[j, k] * Sigma[i, k])
                 if i == j:
-                    rate, tied = 1 / Lambda[i, i], g_growth[i] + 2 * square[i] * extra[i]
+                    rate = 1 / Lambda[i, i]
+                    tied = g_growth[i] + 2 * square[i] * extra[i]
                     for k in range(b):
                         tied += 2 * (Sigma[i, k] * M[i, k] * extra[k] - N[k, i] * U[i, k])
                     h = Sigma[i, i] + 2 * (Psi[i, i] - 2 * rate * N[i, i] + rate**2 * M[i, i])

@@ -42,7 +42,8 @@ def solve_conditional_gaussian(
     import cvxpy as cp
 
     (b, n), m = design.shares.shape, design.n_samples
-    theta, precision = cp.Variable((b, len(design.snps))), cp.Variable((b, b), symmetric=True)
+    theta = cp.Variable((b, len(design.snps)))
+    precision = cp.Variable((b, b), symmetric=True)
     V = theta @ design.snps
     _minimize(
         -cp.log_det(precision)

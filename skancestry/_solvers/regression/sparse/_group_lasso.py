@@ -25,7 +25,8 @@ class GroupLasso(SparseProblem):
     def degrees_of_freedom(self) -> float:
         # Yuan and Lin (2006): a SNP counts once, and again for what its shrinkage leaves.
         sizes = np.linalg.norm(self._values, axis=0) * self.design.norms / self.design.n_samples
-        kept, b = sizes / (sizes + self.alpha), len(self._values)
+        kept = sizes / (sizes + self.alpha)
+        b = len(self._values)
         return float(np.count_nonzero(kept) + (b - 1) * kept.sum()) / b
 
     def start_from(self, values: np.ndarray) -> None:
@@ -59,7 +60,8 @@ class GroupLasso(SparseProblem):
 
     def _descend(self, columns: np.ndarray, goal: float) -> None:
         design, m = self.design, self.design.n_samples
-        values, residual = np.ascontiguousarray(self._values[:, columns]), self._residual
+        values = np.ascontiguousarray(self._values[:, columns])
+        residual = self._residual
         earlier_values, earlier_residual = values, residual
         objective, n_descents = np.inf, 0
         for _ in range(MAX_SWEEPS):
@@ -84,6 +86,7 @@ class GroupLasso(SparseProblem):
             if found <= goal * m * self._unit:
                 break
             penalty = self.alpha * np.linalg.norm(values, axis=0).sum()
-            before, objective = objective, (residual**2).sum(dtype=float) / (2 * m) + penalty
+            before = objective
+            objective = (residual**2).sum(dtype=float) / (2 * m) + penalty
             n_descents = n_descents + 1 if objective < before else 0
         self._values[:, columns] = values

@@ -28,8 +28,11 @@ def choose_l1_ratio(
     A few fixed SNPs name every purebred, but in a cross each shows only its own segment. So a
     sparse fit is also charged with the variance that this would add.
     """
-    references, search = spectrum.references, make_search(_N_HELD_OUT)
-    X, Y, rows = references.centered, references.targets, search.searched_rows
+    references = spectrum.references
+    search = make_search(_N_HELD_OUT)
+    X = references.centered
+    Y = references.targets
+    rows = search.searched_rows
     ridge = spectrum.held_out(Y, spectrum.best_alpha)[rows]
     true = search.searched_shares
     variances = _SEGREGATION * is_purebred(references.Y).mean() * X.squared_norms() / X.total

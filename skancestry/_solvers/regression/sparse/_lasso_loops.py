@@ -30,7 +30,8 @@ def add_fitted(snps: np.ndarray, means: np.ndarray, coef: np.ndarray, fitted: np
         x, mean = snps[j], means[j]
         for k in range(len(coef)):
             if coef[k, j] != 0:
-                value, row = snps.dtype.type(coef[k, j]), fitted[k]
+                value = snps.dtype.type(coef[k, j])
+                row = fitted[k]
                 for i in range(len(x)):
                     row[i] += value * (x[i] - mean)
 
@@ -140,8 +141,12 @@ def sweep_block(
     """
     n, offset = snps.shape[1], starts[block[0]]
     earlier_values = np.zeros(starts[block[-1] + 1] - offset)
-    earlier_residual, pull = np.zeros((len(block), n), snps.dtype), np.zeros(n, snps.dtype)
-    first_worst, objective, n_descents, state = 0.0, 0.0, 0, seed
+    earlier_residual = np.zeros((len(block), n), snps.dtype)
+    pull = np.zeros(n, snps.dtype)
+    first_worst = 0.0
+    objective = 0.0
+    n_descents = 0
+    state = seed
     for n_passes in range(max_passes):
         momentum = momentum_after(n_descents)
         for position, k in enumerate(block):
@@ -184,7 +189,8 @@ def sweep_block(
             first_worst = worst
         if worst <= goal:
             break
-        before, objective = objective, _loss(residual, precision, block) + penalty
+        before = objective
+        objective = _loss(residual, precision, block) + penalty
         n_descents = n_descents + 1 if n_passes == 0 or objective < before else 0
     return first_worst
 

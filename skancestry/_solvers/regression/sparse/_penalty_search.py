@@ -54,7 +54,10 @@ class PenaltySearch:
         roots: np.ndarray | None = None,
         n_held_out: int = SEARCH_SAMPLES,
     ) -> None:
-        self._snps, self._Y, self._max_iter, self._n_jobs = snps, Y, max_iter, n_jobs
+        self._snps = snps
+        self._Y = Y
+        self._max_iter = max_iter
+        self._n_jobs = n_jobs
         self.folds, self._held_out_rows = folds, [rows for _, rows in folds]
         self._roots, self._n_held_out = roots, n_held_out
 
@@ -84,7 +87,8 @@ class PenaltySearch:
 
         Variants are tried in order for as long as they improve.
         """
-        index, best = 0, self._follow_path(variants[0], alpha)
+        index = 0
+        best = self._follow_path(variants[0], alpha)
         for make in variants[1:]:
             if best.is_saturated:
                 break

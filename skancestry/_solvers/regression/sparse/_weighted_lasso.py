@@ -177,7 +177,8 @@ class WeightedLasso(SparseProblem):
             values = self._values[rows, columns]
             penalties = design.n_samples * self._slopes(rows, columns)
             if self._is_separable:
-                blocks, max_passes = list(pending[:, None]), _MAX_PASSES
+                blocks = list(pending[:, None])
+                max_passes = _MAX_PASSES
             else:
                 blocks = _independent_blocks(self._coupling) if is_large else [pending]
                 # Many passes are wasted while the precision still moves, and needed once it rests.
