@@ -1,4 +1,4 @@
-"""The error measure, and the estimate that makes it least."""
+"""The misassigned share, which is the error measure, and the estimate that minimises it."""
 
 import numpy as np
 
@@ -9,9 +9,10 @@ def misassigned(true: np.ndarray, estimated: np.ndarray) -> np.ndarray:
 
 
 def least_misassigned(ordered: np.ndarray) -> np.ndarray:
-    """The simplex row nearest in mean L1 distance to draws, given with each column sorted.
+    """Return the point of the simplex with the least mean L1 distance to posterior draws.
 
-    That is one quantile of every population's share: the one at which they sum to 1.
+    `ordered` holds the draws, (n_draws, n_populations), with each column sorted. The answer takes
+    the same quantile of every population's share: the quantile at which the shares sum to 1.
     """
     totals = ordered.sum(axis=1)
     above = min(max(int(np.searchsorted(totals, 1.0)), 1), len(totals) - 1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from skancestry._kernels import jit
 
+# A ridge on the Hessian's diagonal, relative to its largest entry, keeps it positive definite.
 _JITTER = 1e-11
 
 
@@ -32,9 +33,9 @@ def minimize_quadratic(hessian: np.ndarray, linear: np.ndarray) -> np.ndarray:
 
 @jit
 def descend(hessian: np.ndarray, linear: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """`minimize_quadratic` from these shares, which it overwrites.
+    """Minimise as `minimize_quadratic` does, starting from `shares`, which are overwritten.
 
-    A primal active-set method, which frees one population a round.
+    This is a primal active-set method that frees one population in each round.
     """
     b = len(linear)
     gradient = np.zeros(b)
@@ -49,7 +50,8 @@ def descend(hessian: np.ndarray, linear: np.ndarray, shares: np.ndarray) -> np.n
     for k in range(b):
         scale = max(scale, hessian[k, k])
         if shares[k] > 0:
-            # The smallest go last: they are the likeliest to leave, which spoils the later rows.
+            # Sort the free shares in descending order. The smallest are the likeliest to drop to
+            # zero, and removing one invalidates all later rows of the Cholesky factor.
             place = size
             while place and shares[free[place - 1]] < shares[k]:
                 free[place], place = free[place - 1], place - 1
@@ -69,7 +71,8 @@ def descend(hessian: np.ndarray, linear: np.ndarray, shares: np.ndarray) -> np.n
                 shares[free[i]] = max(shares[free[i]] + step * (target[i] - shares[free[i]]), 0.0)
             if blocking < 0:
                 break
-            if free[blocking] == entering and step == 0:  # Its gain was rounding error.
+            # The population that just entered would leave at once, so its gain was rounding error.
+            if free[blocking] == entering and step == 0:
                 return shares / shares.sum()
             shares[free[blocking]] = 0.0
             size, factored = size - 1, blocking
@@ -102,7 +105,7 @@ def _extend_factor(
     factor: np.ndarray,
     solved: np.ndarray,
 ) -> None:
-    """Row i of the free shares' Cholesky factor L, and entry i of L⁻¹ g and of L⁻¹ 1."""
+    """Compute row i of the free shares' Cholesky factor L, and entry i of L⁻¹ g and L⁻¹ 1."""
     row = factor[i]
     square = 0.0
     for_linear = linear[free[i]] - linear[free[0]]
@@ -122,7 +125,7 @@ def _extend_factor(
 
 @jit(fastmath=True)
 def _solve_on_face(factor: np.ndarray, solved: np.ndarray, size: int, out: np.ndarray) -> None:
-    """The minimum where the free shares sum to 1."""
+    """Write to `out` the free shares that minimise the quadratic, given that they sum to 1."""
     overlap, norm = 0.0, 0.0
     for i in range(size):
         overlap += solved[0, i] * solved[1, i]

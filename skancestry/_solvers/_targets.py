@@ -1,4 +1,4 @@
-"""Labels or shares as rows on the simplex."""
+"""Encode labels or shares as rows on the simplex."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from sklearn.utils.multiclass import check_classification_targets
 
 # Tables of shares are often rounded to two or three places.
 _SUM_TOLERANCE = 0.0101
+# A share may be this far below zero, as rounding error.
 _SIGN_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
 class Targets:
-    """``shares`` has a column per class, and a row of zeros for an unlabelled sample."""
+    """The encoded y. ``shares`` has a column per class, and a zero row if unlabelled."""
 
     shares: np.ndarray
     classes: np.ndarray
@@ -29,18 +30,18 @@ class Targets:
 
 
 def encode_targets(y: Any) -> Targets:
-    """From a vector of labels (None if unknown) or a matrix of simplex rows (NaN if unknown)."""
+    """Encode a vector of labels (None if unknown) or a matrix of simplex rows (NaN if unknown)."""
     if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
         if y.columns.has_duplicates:
             raise ValueError(f"y has two columns called {y.columns[y.columns.duplicated()][0]!r}.")
-        return Targets(_simplex_rows(y), _tidy(y.columns.to_numpy(object)), is_named=True)
-    # As objects, since NumPy would turn a NaN among strings into the label "nan".
+        return Targets(_simplex_rows(y), _typed_labels(y.columns.to_numpy(object)), is_named=True)
+    # Read lists as objects, since NumPy would turn a NaN among strings into the label "nan".
     values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if values.ndim == 2 and values.shape[1] > 1:
         return Targets(_simplex_rows(values), np.arange(values.shape[1]), is_named=False)
     labels = (values if values.ndim == 1 else column_or_1d(values, warn=True)).astype(object)
     known = ~pd.isna(labels)
-    present = values.ravel()[known] if values.dtype.kind in "biuf" else _tidy(labels[known])
+    present = values.ravel()[known] if values.dtype.kind in "biuf" else _typed_labels(labels[known])
     if present.dtype.kind == "f":
         if np.isinf(present).any():
             raise ValueError("Input y contains infinity, which is not a label.")
@@ -52,7 +53,7 @@ def encode_targets(y: Any) -> Targets:
 
 
 def targets_of(y: Any, n_samples: int) -> Targets:
-    """`encode_targets`, for a y that must fit X and label some of it."""
+    """Encode y, and check that it has `n_samples` rows and labels at least one of them."""
     targets = encode_targets(y)
     if len(targets.shares) != n_samples:
         raise ValueError(
@@ -63,8 +64,8 @@ def targets_of(y: Any, n_samples: int) -> Targets:
     return targets
 
 
-def _tidy(labels: np.ndarray) -> np.ndarray:
-    """Text stays in an object array, and numbers get a numeric one."""
+def _typed_labels(labels: np.ndarray) -> np.ndarray:
+    """Return text labels as an object array and numbers as a numeric one, refusing a mixture."""
     is_text = [isinstance(label, str) for label in labels]
     if any(is_text) and not all(is_text):
         other = labels[is_text.index(False)]

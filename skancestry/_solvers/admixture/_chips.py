@@ -14,10 +14,11 @@ from skancestry._solvers.panel._shared_snps import smaller_chips
 @record
 @dataclass(frozen=True, eq=False)
 class Chips:
-    """Masks of the populations that lack many SNPs, and of the SNPs that all of those have.
+    """Which populations were typed on a smaller chip, and which SNPs all of those share.
 
-    Where a population has no calls it fits a sample worse than the others, and would lose its
-    share to them. So its share is estimated on the ``shared`` SNPs alone.
+    ``is_small`` is a mask of populations, and ``shared`` a mask of SNPs. At SNPs where a population
+    has no calls it fits a sample worse than the others do, and would lose its share to them. So its
+    share is estimated on the ``shared`` SNPs alone.
     """
 
     is_small: np.ndarray
@@ -30,7 +31,11 @@ class Chips:
         shares: np.ndarray,
         maximise: Callable[[Matrix, np.ndarray], np.ndarray],
     ) -> np.ndarray:
-        """Divide the other populations' total anew on all SNPs, where it is most of a sample."""
+        """Re-estimate on all SNPs how the fully typed populations divide their total share.
+
+        The small chips' shares stay fixed. Only samples in which that total is over half are
+        refined.
+        """
         shares = shares.copy()
         small = F[self.is_small]
         large = F[~self.is_small]
@@ -42,6 +47,9 @@ class Chips:
 
 
 def find_chips(X: Matrix, Y: np.ndarray) -> Chips | None:
-    """None if every population has most of the SNPs, or if too few SNPs are shared."""
+    """Find the populations that were typed on smaller chips.
+
+    Returns None if every population has most of the SNPs, or if too few SNPs are shared.
+    """
     found = smaller_chips(X, Y)
     return None if found is None else Chips(*found)

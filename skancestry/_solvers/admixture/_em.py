@@ -1,12 +1,14 @@
-"""The admixture likelihood by expectation and maximisation."""
+"""Maximise the admixture likelihood by accelerated expectation-maximisation (EM)."""
 
 import numpy as np
 
 from skancestry._solvers.admixture._loops import mix, share_gradient, site_derivatives
 from skancestry._solvers.admixture._shares import count_alleles, genotype_weights
 
+# An extrapolation changes the logarithm of a share by at most this much.
 _MAX_LOG_LEAP = 2.0
-# EM multiplies the shares, so one that a leap left near zero would take long to return.
+# The floor on a share. EM's updates are multiplicative, so a share that an extrapolation left near
+# zero would take long to recover.
 _MIN_SHARE = 1e-12
 
 
@@ -19,8 +21,8 @@ def em(
 ) -> int:
     """Improve positive ``shares`` until no derivative exceeds ``tol``; return the cycles taken.
 
-    A cycle is two EM steps, and a leap along them that is kept if it gains. This is SQUAREM
-    on the logarithms of the shares, in which the decay of an absent population is a line.
+    A cycle is two EM steps and an extrapolation along them, which is kept if it raises the
+    likelihood. This is SQUAREM on the log shares, where an absent population decays linearly.
     """
     n_alleles = count_alleles(evidence)
     gradient = np.empty(len(F))
@@ -38,7 +40,7 @@ def em(
             return float(np.log(genotype_weights(evidence, h).sum(axis=0)).sum())
         return float((evidence[0] * np.log(h) + evidence[1] * np.log1p(-h)).sum())
 
-    reach = 4.0
+    max_length = 4.0
     for n_iter in range(max_iter):
         once = step(shares)
         if gradient.max() <= tol:
@@ -46,14 +48,14 @@ def em(
         twice, to_beat = step(once), log_likelihood()
         velocity = np.log(once / shares)
         bend = np.log(twice / once) - velocity
-        length = np.clip(-shares @ (velocity * bend) / max(shares @ bend**2, 1e-300), 1, reach)
+        length = np.clip(-shares @ (velocity * bend) / max(shares @ bend**2, 1e-300), 1, max_length)
         exponent = 2 * length * velocity + length**2 * bend
         leap = shares * np.exp(np.clip(exponent, -_MAX_LOG_LEAP, _MAX_LOG_LEAP))
         landed = step(leap / leap.sum())
         mix(F, landed, h)
         if log_likelihood() >= to_beat:
-            shares[:], reach = landed, 4 * reach if length == reach else reach
+            shares[:], max_length = landed, 4 * max_length if length == max_length else max_length
         else:
             shares[:] = twice
-            reach = max(length / 4, 1)
+            max_length = max(length / 4, 1)
     return max_iter

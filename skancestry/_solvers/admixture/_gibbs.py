@@ -7,6 +7,7 @@ import numpy as np
 from skancestry._kernels import Matrix, jit
 from skancestry._solvers.admixture._shares import genotype_weights, map_samples
 
+# A population with a smaller share is skipped when the alleles' origins are drawn.
 _NEGLIGIBLE = 1e-12
 
 
@@ -18,11 +19,12 @@ def posterior_shares(
     n_sweeps: int,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """Draw each allele's population and then the shares, under a Dirichlet(1 / b) prior.
+    """Return the posterior mean shares, (n, b), under a Dirichlet(1 / b) prior.
 
-    Each sample has its own chain, from its row of ``start`` and its seed. A quarter as many
-    sweeps again are discarded first. Fractional dosages are rounded, and genotypes that are known
-    by their likelihoods are drawn anew in each sweep.
+    A sweep draws each allele's population and then the shares. Each sample has its own chain, from
+    its row of ``start`` and its seed, with ``n_sweeps // 4`` extra sweeps of burn-in. Fractional
+    dosages are rounded, and genotypes that are known only by their likelihoods are drawn anew in
+    each sweep.
     """
     b = len(F)
 

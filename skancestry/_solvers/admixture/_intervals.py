@@ -9,12 +9,15 @@ from skancestry._solvers._simplex import minimize_quadratic
 from skancestry._solvers.admixture._loops import mix, site_derivatives
 from skancestry._solvers.admixture._shares import map_samples
 
-# In a mammal a block is then about half a Morgan, the length of a recent ancestor's tracts.
+# The genome is cut into this many blocks for the sandwich estimate. In a mammal a block is then
+# about half a Morgan, the length of a recent ancestor's tracts.
 _N_BLOCKS = 50
+# A share counts as real, and not as noise, if it exceeds this many standard errors.
 _SIGNIFICANT = 2.0
-# The curvature is summed over a sample of so many SNPs, which gives it to a few percent.
+# The information matrix is summed over a sample of this many SNPs, which gives it to a few percent.
 _SNPS_FOR_CURVATURE = 1024
-# Keeps populations that the calls cannot tell apart solvable, with intervals of 0 to 1.
+# A ridge on the information matrix keeps it invertible where the calls cannot tell two populations
+# apart. Their intervals then run from 0 to 1.
 _LEAST_CURVATURE = 1e-3
 
 
@@ -26,10 +29,10 @@ def admixture_intervals(
     level: float,
     n_jobs: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The low and high ends around maximum-likelihood ``shares``, each of shape (n, b).
+    """Return the low and high interval ends of maximum-likelihood ``shares``, each (n, b).
 
-    Standard errors are sandwich estimates over blocks of the genome, so they hold whatever
-    scatters the blocks: linkage, and the noise of the frequencies.
+    Standard errors are sandwich estimates over blocks of the genome. So they allow for whatever
+    makes the blocks disagree, such as linkage and the sampling noise of the frequencies.
     """
     order = np.concatenate([*genetic_map.chromosome_columns(), genetic_map.unmapped])
     if (np.diff(order) < 0).any():
@@ -62,7 +65,7 @@ def admixture_intervals(
 
 @jit(fastmath=True)
 def _block_scores(F: np.ndarray, score: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
-    """The derivative with respect to each share, from each block of SNPs."""
+    """Write to `out`, (b, n_blocks), each block's derivative with respect to each share."""
     for k in range(len(F)):
         for block in range(len(edges) - 1):
             start = edges[block]
@@ -78,7 +81,10 @@ def _block_scores(F: np.ndarray, score: np.ndarray, edges: np.ndarray, out: np.n
 def _importance_sample(
     root: np.ndarray, h: np.ndarray, center: np.ndarray, variance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """SNPs at equal steps of summed curvature, and the number of SNPs that each stands for."""
+    """Sample SNPs systematically, in proportion to their curvature.
+
+    Returns their columns and their importance weights, the number of SNPs that each stands for.
+    """
     importance, step = np.empty(len(h)), 0.0
     for j in range(len(h)):
         importance[j] = root[j] ** 2 * (variance[j] + (h[j] - center[j]) ** 2 + 1e-12)
@@ -97,10 +103,12 @@ def _importance_sample(
 def _interval(
     shares: np.ndarray, information: np.ndarray, scores: np.ndarray, quantile: float
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Return one sample's interval ends, from its information matrix and its blocks' scores."""
     gradient = scores.sum(axis=1)
     present = shares > 0
     main = int(shares.argmax())
-    # Each share moves at the cost of the largest, so that they sum to one.
+    # The main population's share is one minus the others, so express every derivative relative to
+    # it.
     tableau = np.hstack([information - information[:, main, None], scores])
     tableau[:, len(shares) :] -= gradient[:, None] / scores.shape[1]
     tableau -= tableau[main]
@@ -108,11 +116,13 @@ def _interval(
     error, curvature = _standard_errors(tableau, is_swept, present, main)
     high = shares + quantile * error
 
-    # A share can be lost to a population that missed getting one by less than its error.
+    # For the low end, also free each absent population that is within one standard error of getting
+    # a share, since it could take that share from the others.
     rivals = present | (gradient / curvature > -error)
     low = shares - quantile * _standard_errors(tableau, is_swept, rivals, main)[0]
 
-    # Noise only ever adds small shares, at the cost of the true ones: allow for all being noise.
+    # Noise adds small false shares at the cost of the true ones. So the high end must reach the
+    # shares that result if every insignificant share is set to zero.
     kept = np.flatnonzero((shares > _SIGNIFICANT * error) | (shares == shares[main]))
     linear = gradient + information @ shares
     refitted = minimize_quadratic(information[kept[:, None], kept], linear[kept])
@@ -124,11 +134,11 @@ def _interval(
 def _standard_errors(
     tableau: np.ndarray, is_swept: np.ndarray, free: np.ndarray, main: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each share's error and curvature, when the ``free`` ones adjust.
+    """Return each share's standard error and curvature, when the ``free`` shares may adjust.
 
-    ``tableau`` is the information beside the blocks' centred scores. Once the free shares are
-    swept, their rows hold the inverse and each block's influence. The other rows hold what is
-    left of the curvature and the scores.
+    ``tableau`` holds the information matrix beside the blocks' centred scores, and is changed in
+    place by the sweep operator. The swept rows then hold the inverse information and each block's
+    influence. The other rows hold the residual curvature and scores.
     """
     b, width = tableau.shape
     for k in range(b):

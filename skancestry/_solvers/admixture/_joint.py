@@ -15,8 +15,11 @@ from skancestry._solvers.admixture._shares import (
 from skancestry._solvers.panel._frequencies import Frequencies
 from skancestry._solvers.panel._shrinkage import MIN_FREQUENCY
 
+# A thread updates the frequencies of this many SNPs at a time.
 _STRIP = 256
+# The coordinate sweeps over all populations' frequencies in each round.
 _SWEEPS = 2
+# The fit has converged once no share changes by this much in a round.
 _SHARE_TOL = 1e-4
 
 
@@ -95,7 +98,11 @@ def _sweep(
     h: np.ndarray,
     F: np.ndarray,
 ) -> None:
-    """Newton steps on each population's frequencies in turn, over the samples that have it."""
+    """Take a Newton step on each population's frequencies in turn, updating `F` and `h`.
+
+    `counted` and `other` are the unlabelled samples' allele counts, and the `known_` arrays are the
+    references'.
+    """
     b, width = F.shape
     up = np.empty(width)
     down = np.empty(width)
@@ -131,7 +138,10 @@ def _sweep(
 
 @jit(fastmath=True)
 def _step(f: float, up: float, down: float, curvature: float) -> float:
-    """Newton's step, kept from the bounds; or EM's, which leaves a bound faster, if longer."""
+    """Return a frequency after a Newton step or an EM step, whichever is longer.
+
+    The Newton step is cut short of 0 and 1. EM moves away from those bounds faster.
+    """
     if curvature == 0:
         return f
     newton = min(max(f + (up - down) / curvature, f / 4), 1 - (1 - f) / 4)

@@ -12,10 +12,17 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._solvers._simplex import minimize_quadratic
 
-_STRIP = 512  # SNPs whose deviations stay in the first-level cache.
+# The Hessian is summed over this many SNPs at a time, so that their deviations stay in the L1
+# cache.
+_STRIP = 512
+# Each Newton step may add this many populations to the active set, or half its size if that is
+# more.
 _MIN_ENTERING = 6
+# The line search halves its step at most this many times.
 _MAX_HALVINGS = 40
-_ROUNDING = 1e-9  # Of a slope: near the optimum it exceeds the whole rise.
+# The rounding error allowed in the line search's slope. Near the optimum that error exceeds the
+# whole expected gain.
+_ROUNDING = 1e-9
 
 
 @jit(fastmath=True)
@@ -32,14 +39,18 @@ def mix(F: np.ndarray, shares: np.ndarray, h: np.ndarray) -> None:
 
 @jit(fastmath=True)
 def _read_derivatives(zero: Any, one: Any, two: Any, h: float) -> tuple[float, float]:
-    """The derivative of the log of a SNP's summed likelihood, and minus the second."""
+    """Return the first derivative in `h` of a SNP's log-likelihood, and minus the second.
+
+    `zero`, `one` and `two` are the genotype likelihoods, which are summed over.
+    """
     zero, one, two = np.float64(zero), np.float64(one), np.float64(two)
-    # The likelihood if one of the two alleles is counted, and if it is not.
+    # The likelihood given that one of the two alleles is the counted one, and given that it is not.
     if_counted = one + h * (two - one)
     if_other = zero + h * (one - zero)
     inverse = 2 / (if_other + h * (if_counted - if_other))
     score = (if_counted - if_other) * inverse
-    # Reads' likelihoods are concave in h. Others get the least curvature that reads can have.
+    # The log-likelihood of sequencing reads is concave in h, with a curvature of at least score**2
+    # / 2. Other genotype likelihoods need not be, so they get that as a floor.
     return score, max(score**2 - (zero - 2 * one + two) * inverse, score**2 / 2)
 
 
@@ -62,7 +73,7 @@ def _slope(evidence: np.ndarray, h: np.ndarray, change: np.ndarray, step: float)
 
 @jit(fastmath=True)
 def share_gradient(F: np.ndarray, score: np.ndarray, h: np.ndarray, out: np.ndarray) -> None:
-    """The derivative towards each population: positive where it should have more."""
+    """Write to `out` the derivative towards each population, positive where it should gain."""
     for k in range(len(out)):
         row, total = F[k], 0.0
         for j in range(len(h)):
@@ -72,7 +83,10 @@ def share_gradient(F: np.ndarray, score: np.ndarray, h: np.ndarray, out: np.ndar
 
 @jit(fastmath=True)
 def _information(F: np.ndarray, active: np.ndarray, root: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """Minus the Hessian. Single precision changes the path, and not the optimum."""
+    """Return minus the Hessian over the `active` populations.
+
+    Single precision is enough, since it affects the steps taken and not the optimum.
+    """
     n = len(active)
     H = np.zeros((n, n))
     deviations = np.empty((n, _STRIP), np.float32)
@@ -97,7 +111,7 @@ def _information(F: np.ndarray, active: np.ndarray, root: np.ndarray, h: np.ndar
 def site_derivatives(
     evidence: np.ndarray, h: np.ndarray, score: np.ndarray, root: np.ndarray
 ) -> None:
-    """Each SNP's derivative with respect to ``h``, and the root of minus its second derivative."""
+    """Fill `score` with each SNP's derivative in ``h``, and `root` with its curvature's root."""
     if len(evidence) == 3:
         zero, one, two = evidence[0], evidence[1], evidence[2]
         for j in range(len(h)):

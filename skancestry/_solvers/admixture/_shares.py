@@ -10,7 +10,9 @@ from skancestry._kernels import Matrix, run_chunks, spans
 from skancestry._solvers._simplex import minimize_quadratic
 from skancestry._solvers.admixture._loops import newton
 
+# The default bound on the log-likelihood still to be gained, per called allele.
 TOL = 1e-8
+# The default number of steps before a ConvergenceWarning.
 MAX_ITER = 2000
 
 
@@ -20,19 +22,22 @@ def allele_counts(dosages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def evidence_of(X: Matrix) -> np.ndarray:
-    """Each row's `allele_counts`, or else its genotype likelihoods: (n, 2 or 3, p)."""
+    """Return each row's allele counts, (n, 2, p), or its genotype likelihoods, (n, 3, p)."""
     if (likelihoods := X.likelihoods()) is not None:
         return np.ascontiguousarray(likelihoods.transpose(0, 2, 1))
     return np.stack(allele_counts(X.to_array(np.float32)), axis=1)
 
 
 def genotype_weights(evidence: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """Likelihoods times the chances of 0, 1 and 2 copies at the frequencies ``h``."""
+    """Multiply genotype likelihoods by their Hardy-Weinberg priors at the frequencies ``h``."""
     return np.stack([(1 - h) ** 2, 2 * h * (1 - h), h**2], axis=-2) * evidence
 
 
 def expected_counts(evidence: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """The copies of each allele, (2, ..., p); of likelihoods, those expected at ``h``."""
+    """Return the copies of each allele, (2, ..., p).
+
+    For genotype likelihoods these are the posterior expectations at the frequencies ``h``.
+    """
     if evidence.shape[-2] == 2:
         return np.ascontiguousarray(np.moveaxis(evidence, -2, 0))
     zero, one, two = np.moveaxis(genotype_weights(evidence, h), -2, 0)
@@ -41,7 +46,7 @@ def expected_counts(evidence: np.ndarray, h: np.ndarray) -> np.ndarray:
 
 
 def count_alleles(evidence: np.ndarray) -> float:
-    """Two for each SNP that has a call, or reads."""
+    """Count a sample's observed alleles: two for each SNP that has a call or reads."""
     if len(evidence) == 2:
         return float(evidence.sum(dtype=np.float64))
     return 2.0 * np.count_nonzero(evidence.min(axis=0) < 1)
@@ -50,7 +55,7 @@ def count_alleles(evidence: np.ndarray) -> float:
 def map_samples(
     function: Callable[[int, np.ndarray], object], X: Matrix, n_jobs: int | None = None
 ) -> list:
-    """``function(row, evidence)`` of each sample, from threads; results in order."""
+    """Call ``function(row, evidence)`` for each sample on threads; return the results in order."""
     results = []
     for rows, block in X.row_blocks():
 
@@ -122,7 +127,10 @@ def admixture_shares(
 
 
 class _FirstGuess:
-    """Least squares, weighted at the mean frequencies, where the curvature is the same for all."""
+    """Gives starting shares by weighted least squares.
+
+    The weights are taken at the mean frequencies, so that one Hessian serves every sample.
+    """
 
     def __init__(self, F: np.ndarray) -> None:
         self.F = F
@@ -137,7 +145,8 @@ class _FirstGuess:
         if len(evidence) == 2:
             counted = evidence[0]
             alleles = evidence.sum(axis=0)
-        else:  # A read shows its allele, whatever the prior.
+        # Guess the genotype from the reads alone, without a prior.
+        else:
             zero, one, two = evidence
             alleles = np.where(evidence.min(axis=0) < 1, np.float32(2), np.float32(0))
             counted = alleles * np.where(one == 1, 0.5, two / (zero + two))

@@ -8,7 +8,10 @@ from scipy.spatial.distance import cdist
 
 
 def aligned(tables: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Tables of shares by rising K, each with the columns most like the one before's first."""
+    """Reorder the columns of share tables, given by rising K, to match the table before.
+
+    The clusters that match none of the previous table's come last.
+    """
     result = [tables[0]]
     for table in tables[1:]:
         _, matched = linear_sum_assignment(cdist(result[-1].T, table.T, "sqeuclidean"))

@@ -25,14 +25,15 @@ from skancestry._solvers.clustering._loops import (
     sum_log_likelihoods,
 )
 
-# The calls in a thread's task. It is fixed, so that no sum depends on the number of threads.
+# The number of calls in a thread's task. It is fixed, so that no sum depends on the number of
+# threads.
 _CALLS_PER_TASK = 1 << 19
 # The likelihood is summed over this many calls at a time, which fit in the processor's cache.
 _CALLS_IN_CACHE = 1 << 15
 
 
 class Calls:
-    """``codes`` is (samples, SNPs): bytes of dosages, or the `site_codes` of likelihoods.
+    """The genotypes: ``codes`` is (samples, SNPs), bytes of dosages or likelihoods' `site_codes`.
 
     Shares Q are (samples, K) and frequencies F are (SNPs, K), both in single precision.
     """
@@ -53,21 +54,25 @@ class Calls:
         return cls(codes, n_jobs)
 
     def without(self, hidden: np.ndarray) -> Calls:
-        """The same with no call where the mask is set."""
+        """Return a copy in which the calls under the mask `hidden` are missing."""
         return Calls(np.where(hidden, self.missing, self.codes), self.n_jobs)
 
     def step_frequencies(self, Q: np.ndarray, F: np.ndarray) -> tuple[np.ndarray, float]:
-        """F after a Newton step at each SNP, and the gain that the step expects."""
+        """Return F after a Newton step at each SNP, and the step's predicted gain."""
         return self._step(self._by_snp, F, Q, Q, solve_in_box)
 
     def step_shares(self, Q: np.ndarray, F: np.ndarray) -> tuple[np.ndarray, float]:
-        """Q after a Newton step for each sample, and the gain that the step expects."""
-        # The shares sum to 1, so centring changes nothing but the rounding.
+        """Return Q after a Newton step for each sample, and the step's predicted gain."""
+        # The shares sum to 1, so centring F leaves the step unchanged and reduces the rounding
+        # error.
         centred = F - F.mean(axis=1, keepdims=True)
         return self._step(self._by_sample, Q, F, centred, solve_on_simplex)
 
     def log_likelihoods(self, Q: np.ndarray, F: np.ndarray) -> np.ndarray:
-        """Each SNP's, in double precision. A call x adds ``x log h + (2 - x) log(1 - h)``."""
+        """Return each SNP's log-likelihood, in double precision.
+
+        A call x adds ``x log h + (2 - x) log(1 - h)``, where h is its expected frequency.
+        """
         shares = Q / Q.sum(axis=1, keepdims=True, dtype=float)
         frequencies = F.T.astype(float)
 
@@ -97,6 +102,7 @@ class Calls:
         factors: np.ndarray,
         solve: Callable[..., float],
     ) -> tuple[np.ndarray, float]:
+        """Take a Newton step on each row of `own`, which is Q or F, with `others` held fixed."""
         K = own.shape[1]
         first, second = np.tril_indices(K)
         strips = _strips(own)
@@ -121,7 +127,7 @@ class Calls:
 
 
 def _padded(table: np.ndarray, height: int, width: int, fill: int = 0) -> np.ndarray:
-    """To whole multiples of ``height`` and ``width``."""
+    """Pad `table` with `fill` to whole multiples of ``height`` and ``width``."""
     n, m = table.shape
     padded = np.full((n + -n % height, m + -m % width), fill, table.dtype)
     padded[:n, :m] = table
@@ -129,12 +135,12 @@ def _padded(table: np.ndarray, height: int, width: int, fill: int = 0) -> np.nda
 
 
 def _strips(table: np.ndarray) -> np.ndarray:
-    """From (units, K) to (strips, K, `STRIP`)."""
+    """Cut a table of shape (n, K) into transposed strips, (n_strips, K, `STRIP`)."""
     return _padded(table, STRIP, 1).reshape(-1, STRIP, table.shape[1]).transpose(0, 2, 1).copy()
 
 
 def _squares(codes: np.ndarray, missing: int) -> np.ndarray:
-    """The codes in squares: shape (strips of columns, strips of rows, `STRIP`²)."""
+    """Cut `codes` into square tiles, of shape (strips of columns, strips of rows, `STRIP`²)."""
     padded = _padded(codes, STRIP, STRIP, missing)
     squares = padded.reshape(len(padded) // STRIP, STRIP, -1, STRIP).transpose(2, 0, 1, 3)
     return np.ascontiguousarray(squares).reshape(*squares.shape[:2], STRIP * STRIP)

@@ -14,17 +14,19 @@ from skancestry._solvers.clustering._maximise import ROUGH_GAIN, Maximum, best_o
 from skancestry._solvers.clustering._starts import starting_points, starts
 from skancestry._solvers.panel._families import informative_columns
 
-# The genome is cut into this many stretches, so that each is longer than most linkage.
+# The genome is cut into this many stretches, so that each is longer than the reach of most LD.
 _STRETCHES = 40
 # One stretch in this many is hidden.
 _FOLDS = 5
-# This part at either end of a hidden stretch is not scored, since it is linked to seen calls.
+# This fraction at either end of a hidden stretch is not scored, since it is in LD with visible
+# calls.
 _MARGIN = 0.2
 # The weights, in alleles, that are tried for shrinking the frequencies towards the overall ones.
 _PRIOR_ALLELES = (1, 4, 16, 64, 256, 1024)
 # KING's lower bound for relatives of the second degree, such as half sibs.
 _MIN_RELATIONSHIP = 0.177
-# Newton's steps for a heterozygosity. Its log-likelihood is concave and nearly quadratic.
+# The Newton steps that estimate a heterozygosity. Its log-likelihood is concave and nearly
+# quadratic.
 _N_STEPS = 6
 
 
@@ -37,11 +39,12 @@ def held_out_errors(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Iterator[np.ndarray]:
-    """For each candidate K in turn, each stretch's negative log-likelihood per hidden allele.
+    """Yield the cross-validation error of each candidate K, split by stretch of the genome.
 
-    The stretches' parts add up to the whole. A stretch is hidden in a whole family at once. Single
-    calls would be given away by their neighbours and by relatives, so that a cluster for each
-    common haplotype or large family would seem to gain.
+    The error is the negative log-likelihood per hidden allele, and the stretches' parts add up to
+    it. A stretch is hidden in a whole family at once. Single hidden calls could be predicted from
+    their neighbours and from relatives, which would favour a cluster for each common haplotype or
+    large family.
     """
     p = X.shape[1]
     n_stretches = min(_STRETCHES, p)
@@ -53,7 +56,8 @@ def held_out_errors(
     calls = Calls.of(X, n_jobs)
     train = calls.without(hidden)
     test = calls.without(~hidden | is_margin)
-    # Even the starts must not have seen the hidden calls: a flat likelihood would remember them.
+    # Hide the calls from the starting points too. Where the likelihood is flat the fit stays near
+    # its start, and would leak them.
     seen = PackedMatrix.from_calls(np.where(hidden, np.int8(MISSING), X.calls()))
     points = starting_points(seen, max(candidates), rng)
     for K in candidates:
@@ -64,14 +68,14 @@ def held_out_errors(
 
 
 def simplest_adequate(errors: Sequence[np.ndarray]) -> int:
-    """The place of the first model whose error is within two standard errors of the least."""
+    """Return the index of the first model whose error is within two standard errors of the best."""
     excess = np.array(errors) - min(errors, key=np.sum)
     standard_errors = excess.std(axis=1) * np.sqrt(excess.shape[1])
     return int(np.argmax(excess.sum(axis=1) <= 2 * standard_errors))
 
 
 def close_families(X: Matrix, given: np.ndarray) -> np.ndarray:
-    """Codes of families, which are ``given`` where that is not -1.
+    """Return each sample's family code: ``given``, or where that is -1 one found from genotypes.
 
     With no populations to compare within, two samples are related if they differ by less than
     their own heterozygosity predicts, as in KING. Members of one breed do not.
@@ -82,13 +86,14 @@ def close_families(X: Matrix, given: np.ndarray) -> np.ndarray:
     called = heterozygotes = (X.calls() == 1).sum(axis=1) / n_calls
     if X.has_likelihoods:
         heterozygotes = np.concatenate(list(X.map_rows(_heterozygosity)))
-    # A heterozygote that its reads show as a homozygote adds 1 to its sample's sum of squares.
+    # A heterozygote that is miscalled as a homozygote adds 1 to its sample's sum of squares, so
+    # subtract those.
     squares = gram.diagonal() / n_calls - (heterozygotes - called)
     first, second = np.triu_indices(len(gram), 1)
     products = gram[first, second] * X.shape[1] / n_calls[first] / n_calls[second]
     distances = np.maximum(squares[first] + squares[second] - 2 * products, 0)
     distances /= np.maximum(heterozygotes[first] + heterozygotes[second], 1e-9)
-    # Capped, so that one inbred member does not part two halves of a family.
+    # The distances are capped, so that one inbred member does not split a family in two.
     found = fcluster(
         linkage(np.minimum(distances, 1), "average"), 1 - _MIN_RELATIONSHIP, "distance"
     )
@@ -96,9 +101,10 @@ def close_families(X: Matrix, given: np.ndarray) -> np.ndarray:
 
 
 def _heterozygosity(X: Matrix) -> np.ndarray:
-    """The likeliest share of heterozygotes among each sample's sites with reads.
+    """Estimate each sample's fraction of heterozygous sites from its genotype likelihoods.
 
-    It assumes nothing of the sample's population. Its mean dosage divides the homozygotes.
+    This maximum-likelihood estimate needs no allele frequencies. The sample's own mean dosage gives
+    the ratio of the two homozygotes.
     """
     zero, one, two = np.moveaxis(LikelihoodMatrix.of(X).likelihoods(), 2, 0)
     counted = np.ma.masked_less(X.calls(), 0).mean(axis=1, keepdims=True).filled(1) / 2
@@ -115,10 +121,11 @@ def _heterozygosity(X: Matrix) -> np.ndarray:
 
 
 def _least_errors(test: Calls, found: Maximum, alleles: np.ndarray) -> np.ndarray:
-    """Each SNP's, with the frequencies shrunk towards the overall ones as far as that helps.
+    """Return each SNP's held-out error, under the best shrinkage of the frequencies.
 
-    Unshrunk, the noise of a small population's frequencies would outweigh its being real.
-    ``alleles`` is what each frequency was estimated from.
+    They are shrunk towards the overall frequencies. Otherwise the sampling noise of a small
+    population would outweigh the gain from modelling it. ``alleles`` is the number of alleles
+    behind each frequency.
     """
     counts = found.frequencies * alleles
     overall = (counts.sum(axis=1, keepdims=True) + 0.5) / (alleles.sum(axis=1, keepdims=True) + 1)

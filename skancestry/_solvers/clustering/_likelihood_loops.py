@@ -10,27 +10,38 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._likelihoods import STEPS_PER_DECADE
 
+# The code of a site without reads.
 NO_READS = 0
+# Converts a stored log-likelihood ratio to a base-2 logarithm.
 _DOUBLINGS_PER_STEP = np.float32(np.log2(10) / STEPS_PER_DECADE)
 # The Taylor series of 2**x, from its highest term. It is exact to 3e-6 for x within a half of 0.
 _SERIES = tuple(np.float32(np.log(2) ** k / np.prod(np.arange(1, k + 1))) for k in range(5, -1, -1))
-# A float32 has its exponent above so many bits, and adds this bias to it.
+# A float32 keeps its exponent above this many mantissa bits.
 _MANTISSA_BITS = np.int32(23)
+# A float32 adds this bias to its exponent.
 _EXPONENT_BIAS = np.int32(127)
+# The bits in each half of a site's code.
 _HALF_BITS = np.int32(16)
-_HALF, _ONE, _TWO = np.float32(0.5), np.float32(1), np.float32(2)
-# The product of so many sites' likelihoods does not underflow, even at frequencies of 1e-9.
+# Single-precision constants keep the compiled loops from widening to float64.
+_HALF = np.float32(0.5)
+_ONE = np.float32(1)
+_TWO = np.float32(2)
+# This many sites' likelihoods are multiplied before a logarithm is taken. Their product does not
+# underflow, even at frequencies of 1e-9.
 FACTORS = 16
 
 
 def site_codes(planes: np.ndarray) -> np.ndarray:
-    """Shape (n, p), from the planes of a `LikelihoodMatrix`."""
+    """Pack the planes of a `LikelihoodMatrix` into one int32 for each site, (n, p)."""
     return planes[:, 1].astype(np.int32) << _HALF_BITS | planes[:, 0].view(np.uint16)
 
 
 @jit(fastmath=True, inline="always")
 def _ratio(steps: int) -> float:
-    """The ratio of two likelihoods that lie so many steps apart. np.exp is not vectorised."""
+    """Return the likelihood ratio whose logarithm is stored as `steps`.
+
+    This computes the exponential by hand, because the compiler does not vectorise np.exp.
+    """
     doublings = np.float32(steps) * _DOUBLINGS_PER_STEP
     whole = np.floor(doublings + _HALF)
     x = doublings - whole
@@ -41,24 +52,33 @@ def _ratio(steps: int) -> float:
 
 @jit(fastmath=True)
 def differentiate_sites(codes: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> None:
-    """Replace each frequency in `slopes` by the log-likelihood's slope, and give its curvature."""
+    """Replace each frequency in `slopes` by the log-likelihood's derivative there.
+
+    `weights` receives minus the second derivative.
+    """
     for j in range(len(codes)):
         zero = _ratio(np.int16(codes[j]))
         two = _ratio(np.int16(codes[j] >> _HALF_BITS))
         h = slopes[j]
         rest = _ONE - h
-        # The likelihood given that one of the two alleles is the other one, or the counted one.
+        # The likelihood given that one of the two alleles is not the counted one, and given that it
+        # is.
         if_other, if_counted = zero * rest + h, rest + two * h
         inverse = _TWO / (if_other * rest + if_counted * h) if codes[j] != NO_READS else _ONE - _ONE
         slope = (if_counted - if_other) * inverse
         slopes[j] = slope
-        # Likelihoods of independent reads never curve less than the second term. Others might.
+        # The likelihood of independent reads has a curvature of at least slope**2 / 2. Other
+        # genotype likelihoods need not, so they get that as a floor.
         weights[j] = max(slope * slope - (zero + two - _TWO) * inverse, _HALF * slope * slope)
 
 
 @jit
 def sum_site_log_likelihoods(codes: np.ndarray, h: np.ndarray, by_steps: np.ndarray) -> np.ndarray:
-    """Each column's, with each site's likeliest genotype at 1. `by_steps` is `BY_STEPS`."""
+    """Return each column's log-likelihood at the frequencies `h`.
+
+    Each site is scaled so that its likeliest genotype has a likelihood of 1. `by_steps` is the
+    table `BY_STEPS`.
+    """
     n, width = codes.shape
     totals = np.zeros(width)
     products = np.ones(width)

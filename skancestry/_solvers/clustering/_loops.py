@@ -1,7 +1,8 @@
 """Newton steps on shares and on frequencies, in single precision.
 
-The likelihood treats samples and SNPs alike, so one loop differentiates for a strip of either, with
-a unit of the strip in each SIMD lane. A symmetric matrix is kept as its lower triangle, row by row.
+The likelihood is symmetric in samples and SNPs, so one loop computes the derivatives for a strip of
+either, with one sample or SNP in each SIMD lane. A symmetric matrix is kept as its lower triangle,
+row by row.
 """
 
 import numpy as np
@@ -12,23 +13,32 @@ from skancestry._kernels._vectors import LANES, load, splat, store
 from skancestry._solvers._simplex import minimize_quadratic
 from skancestry._solvers.clustering._likelihood_loops import FACTORS, differentiate_sites
 
-# A square of calls of this side keeps its slopes and curvatures in the first-level cache.
+# The number of samples or SNPs in a strip. A square of calls of this side keeps its slopes and
+# curvatures in the L1 cache.
 STRIP = 64
-# Rows of a product that are summed at once, in registers.
+# The rows of a matrix product that are accumulated at once, in registers.
 BLOCK = 4
+# The SIMD vectors that span a strip.
 _VECTORS = STRIP // LANES
-# Two vectors for each of those rows fit only the registers of AVX-512.
+# The vectors accumulated side by side in each of those rows. Only AVX-512 has registers for two.
 _ABREAST = 2 if "+avx512f" in get_host_cpu_features() else 1
+# The offset of the right-hand vector, which is 0 if there is only one.
 _RIGHT = _ABREAST - 1
 # A call is held as a byte, in hundredths of an allele, so that fractional dosages fit too.
 PER_ALLELE = 100
+# The byte of a missing call.
 NO_CALL = 255
 # No frequency comes nearer than this to 0 or 1, as in ADMIXTURE.
 LEAST_FREQUENCY = np.float32(1e-5)
-# The likelihood may fall to nothing at a bound, which its quadratic model cannot see. So a step
-# leaves at least this part of the way there.
+# A step keeps at least this fraction of a frequency's distance to 0 or 1. The likelihood may fall
+# to zero at a bound, which its quadratic model cannot see.
 LEAST_LEFT = np.float32(0.25)
-_ZERO, _HALF, _ONE, _TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_HALF = np.float32(0.5)
+_ONE = np.float32(1)
+_TWO = np.float32(2)
+# Converts a call's byte to a dosage.
 _UNIT = np.float32(1 / PER_ALLELE)
 # The sweeps of coordinate ascent on a SNP's quadratic model. The next round corrects what is left.
 _SWEEPS = 8
@@ -45,7 +55,8 @@ def _add_product(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
             l1 = load(out, p1)
             l2 = load(out, p2)
             l3 = load(out, p3)
-            # With one vector abreast the right one is the left, and the compiler drops it.
+            # With only one vector abreast, the right-hand one repeats the left, and the compiler
+            # drops it.
             r0, r1 = load(out, p0 + _RIGHT), load(out, p1 + _RIGHT)
             r2, r3 = load(out, p2 + _RIGHT), load(out, p3 + _RIGHT)
             for m in range(A.shape[1]):
@@ -69,13 +80,17 @@ def _add_product(A: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
 
 @jit(fastmath=True)
 def _differentiate_calls(calls: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> None:
-    """Replace each frequency in `slopes` by the log-likelihood's slope, and give its curvature."""
+    """Replace each frequency in `slopes` by the log-likelihood's derivative there.
+
+    `weights` receives minus the second derivative.
+    """
     for j in range(STRIP * STRIP):
         at = slopes[j]
         inverse = _ONE / (at * (_ONE - at)) if calls[j] != NO_CALL else _ZERO
         slope = (np.float32(calls[j]) * _UNIT - _TWO * at) * inverse
         slopes[j] = slope
-        # Near a bound the common homozygote's curvature is too slight to limit a step.
+        # Near a bound the common homozygote's curvature is too slight to limit a step, so it has a
+        # floor.
         weights[j] = max(_TWO + slope * (_ONE - _TWO * at), _HALF) * inverse
 
 
@@ -113,7 +128,7 @@ def differentiate(
 
 @jit(fastmath=True)
 def solve_in_box(gradients: np.ndarray, hessians: np.ndarray, strips: np.ndarray) -> float:
-    """Coordinate ascent on the quadratic models of SNPs, side by side; return its gain."""
+    """Maximise each SNP's quadratic model by coordinate ascent, and return the gain."""
     K, gain = strips.shape[1], _ZERO
     move = np.empty(STRIP, np.float32)
     for strip in range(len(strips)):
@@ -161,7 +176,10 @@ def solve_on_simplex(gradients: np.ndarray, hessians: np.ndarray, strips: np.nda
 
 @jit
 def sum_log_likelihoods(codes: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """Each column's, at the frequencies ``h``. Whole calls are multiplied, to spare logarithms."""
+    """Return each column's log-likelihood at the frequencies ``h``.
+
+    The likelihoods of whole-number calls are multiplied together first, to save logarithms.
+    """
     n, width = codes.shape
     totals = np.zeros(width)
     products = np.ones(width)
@@ -170,7 +188,7 @@ def sum_log_likelihoods(codes: np.ndarray, h: np.ndarray) -> np.ndarray:
         for j in range(width):
             code, at = codes[i, j], h[i, j]
             is_whole = (code == 0) | (code == PER_ALLELE) | (code == 2 * PER_ALLELE)
-            # In arithmetic, since the processor could not predict a branch on the call.
+            # This avoids a branch on the call, which the processor could not predict.
             both = abs(((code == 0) - at) * ((code <= PER_ALLELE) - at))
             products[j] *= is_whole * both + (1 - is_whole)
             n_fractional += (code != NO_CALL) & ~is_whole
@@ -187,4 +205,5 @@ def sum_log_likelihoods(codes: np.ndarray, h: np.ndarray) -> np.ndarray:
 
 @jit(inline="always")
 def _place(k: int, m: int) -> int:
+    """Return the index of the entry (k, m) in a packed lower triangle."""
     return max(k, m) * (max(k, m) + 1) // 2 + min(k, m)

@@ -10,9 +10,10 @@ import numpy as np
 from skancestry._solvers.clustering._calls import Calls
 from skancestry._solvers.clustering._loops import LEAST_FREQUENCY, LEAST_LEFT
 
-# A round's gain per called allele at which starts are compared. Their order seldom changes later.
+# Starts are compared once a round gains less than this per called allele. Their ranking seldom
+# changes later.
 ROUGH_GAIN = 2e-7
-# Single precision cannot resolve a smaller gain of a round.
+# The smallest gain in a round that single precision can resolve.
 _LEAST_GAIN = 1e-4
 
 
@@ -30,9 +31,9 @@ class Maximum:
 def best_of(
     calls: Calls, starts: Iterable[np.ndarray], least_gain: float, max_iter: int
 ) -> Maximum:
-    """Climb roughly from each of the starting shares, and then to the top from the highest.
+    """Maximise roughly from each of the starting shares, and then refine the best result.
 
-    The top is where a round gains less than ``least_gain`` for each called allele.
+    The refinement stops once a round gains less than ``least_gain`` per called allele.
     """
     rough = max(ROUGH_GAIN, least_gain)
     climbs = (_climb(calls, Q, _first_frequencies(calls, Q), rough, max_iter) for Q in starts)
@@ -43,7 +44,10 @@ def best_of(
 
 
 def _first_frequencies(calls: Calls, Q: np.ndarray) -> np.ndarray:
-    """From one half, Newton's step leads to the means of hard clusters."""
+    """Return starting frequencies for the shares Q, by Newton steps from one half.
+
+    For hard clusters those lead to the clusters' mean frequencies.
+    """
     F = np.full((calls.codes.shape[1], Q.shape[1]), 0.5, np.float32)
     for _ in range(2):
         F, _ = calls.step_frequencies(Q, F)
@@ -55,8 +59,8 @@ def _climb(
 ) -> Maximum:
     """Newton steps on the frequencies and the shares in turn, with Nesterov's momentum on both.
 
-    Alone the steps crawl, since shares and frequencies can trade against each other at almost no
-    loss. The momentum is dropped whenever a step turns against it.
+    Without momentum the steps converge slowly, since shares and frequencies can trade against each
+    other at almost no loss. The momentum is dropped whenever a step turns against it.
     """
     enough = max(least_gain * calls.n_alleles, _LEAST_GAIN)
     ahead_Q = Q

@@ -21,22 +21,26 @@ from skancestry._solvers.clustering._held_out import (
 from skancestry._solvers.clustering._maximise import Maximum, best_of
 from skancestry._solvers.clustering._starts import starting_points, starts
 
-# A round's time grows with the square of K, so a search for more must be asked for.
+# The largest K that is tried unless the user asks for more. A round's time grows with K squared.
 MOST_SOUGHT = 20
-# The search ends after so many candidates in a row that do not gain.
+# The search ends after this many candidates in a row that do not improve on the best.
 _PATIENCE = 2
-# K is chosen on at most so many samples.
+# K is chosen on at most this many samples.
 _MOST_SAMPLES = 5000
-# The rounds converge slowly: what is still to be gained is up to so many times the last one's gain.
+# The rounds converge slowly, so the gain still to come may be this many times the last round's.
 _REMAINING_ROUNDS = 200
-# The calls in two layouts and as read, and while K is chosen the hidden ones and their mask.
+# The peak memory per call: two tiled layouts and the calls as read, and while K is chosen the
+# hidden calls and their mask.
 _BYTES_PER_CALL = 7
-# The same for genotype likelihoods, which take four bytes in each copy.
+# The peak memory per site with genotype likelihoods, which take four bytes in each copy.
 _BYTES_PER_LIKELIHOOD = 30
 
 
 class ClusterSearch:
-    """Fits to one X, for the rising ``candidates`` of K. None tries 1, 2, ..."""
+    """Chooses K and fits the unsupervised admixture model to one X.
+
+    ``candidates`` are the values of K to try, in rising order. None tries 1, 2, 3 and so on.
+    """
 
     def __init__(
         self,
@@ -65,7 +69,10 @@ class ClusterSearch:
         self.candidates, self.seed, self.n_jobs = candidates, seed, n_jobs
 
     def choose(self, groups: np.ndarray) -> tuple[int, pd.Series | None]:
-        """The best candidate, and each one's held-out error. A group of -1 is unknown."""
+        """Return the best K, and each tried candidate's cross-validation error.
+
+        `groups` are the samples' family codes, with -1 for unknown.
+        """
         candidates = self.candidates
         if candidates is not None and len(candidates) == 1:
             return candidates[0], None
@@ -92,7 +99,7 @@ class ClusterSearch:
         return best, pd.Series(np.sum(errors, axis=1), index, name="held_out_error")
 
     def fit(self, K: int, tol: float) -> Maximum:
-        """The highest maximum that the starts lead to, with the largest population first."""
+        """Return the best fit of K populations from several starts, largest population first."""
         rng = np.random.default_rng([self.seed, K])
         tables = starts(starting_points(self.X, K, rng), K, self.n_init, rng)
         calls = Calls.of(self.X, self.n_jobs)

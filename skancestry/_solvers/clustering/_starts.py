@@ -12,8 +12,10 @@ from skancestry._kernels import Matrix
 from skancestry._solvers.embedding._axes import Axes
 from skancestry._solvers.embedding._standardised import Standardised
 
-# The axes come from at most so many samples and SNPs, which takes seconds.
-_MOST_SAMPLES, _MOST_SNPS = 3000, 30_000
+# The principal axes are computed from at most this many samples, so that they take seconds.
+_MOST_SAMPLES = 3000
+# They use at most this many SNPs, for the same reason.
+_MOST_SNPS = 30_000
 
 
 def starting_points(X: Matrix, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -37,7 +39,10 @@ def starting_points(X: Matrix, most: int, rng: np.random.Generator) -> np.ndarra
 def starts(
     points: np.ndarray, K: int, count: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Up to ``count`` distinct tables of shares. Later ones use more axes and less care."""
+    """Yield up to ``count`` distinct starting shares, from k-means on the leading axes.
+
+    The first uses K - 1 axes and the best of ten k-means runs. Later ones add axes, and run once.
+    """
     seen = set()
     for start in range(count):
         used = points[:, : K - 1 + start % K]
