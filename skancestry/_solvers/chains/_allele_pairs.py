@@ -10,22 +10,28 @@ from skancestry._kernels import Matrix, record, run_each, spans
 from skancestry._solvers.genome._panel import MIN_FREQUENCY, Panel
 from skancestry._solvers.hmm._site_chain import AncestryMoves, SiteChain
 
-# Haplotypes' worth of belief that two SNPs are independent.
+# The strength of the prior that two neighbouring SNPs are independent, in haplotypes.
 _PSEUDOCOUNT = 4.0
+# The EM steps that resolve the phase of double heterozygotes.
 _EM_STEPS = 20
+# The references are unpacked this many at a time, to bound memory.
 _BLOCK = 64
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class AllelePairs:
-    """``chances[k, j]`` of allele 1 at SNP j: after allele 0, after allele 1, and by itself."""
+    """Each population's first-order Markov chain of alleles.
+
+    ``chances[k, j]`` holds three probabilities of allele 1 at SNP j in population k: after allele
+    0, after allele 1, and unconditionally.
+    """
 
     chances: np.ndarray
 
     @classmethod
     def fit(cls, panel: Panel, n_jobs: int | None) -> AllelePairs:
-        """A population without purebreds has independent SNPs."""
+        """Estimate the chains from the purebreds. A population without any has independent SNPs."""
 
         def fit_one(k: int) -> np.ndarray:
             rows, own = panel.members[k], panel.frequencies[k]
@@ -36,7 +42,7 @@ class AllelePairs:
         return cls(np.array(run_each(fit_one, len(panel.members), n_jobs)))
 
     def chain(self, populations: np.ndarray) -> SiteChain:
-        """These populations' chain, in which state a shows allele a."""
+        """Return the `SiteChain` of these populations, in which state a emits allele a."""
         n_snps = self.chances.shape[1]
         shown = np.tile([MIN_FREQUENCY, 1 - MIN_FREQUENCY], n_snps)
         sources, targets = np.tile(np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.uint16), n_snps)
@@ -51,9 +57,10 @@ class AllelePairs:
 
 
 def pair_counts(X: Matrix, weights: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """The haplotypes of each SNP with the one before, [allele before, allele, SNP], with the prior.
+    """Count the two-SNP haplotypes of each SNP and the one before it, including the prior.
 
-    Only double heterozygotes hide their haplotypes, and EM shares those out.
+    The result is indexed by [previous allele, allele, SNP]. Only double heterozygotes have an
+    unknown phase, and EM divides those between the two possibilities.
     """
     margins = np.stack([1 - frequencies, frequencies]).astype(float)
     known = _PSEUDOCOUNT * np.roll(margins, 1, axis=1)[:, None] * margins
@@ -77,9 +84,11 @@ def pair_counts(X: Matrix, weights: np.ndarray, frequencies: np.ndarray) -> np.n
 
 
 def saber_moves(gaps: np.ndarray, times: np.ndarray, shares: np.ndarray) -> AncestryMoves:
-    """The continuous chain that leaves k for l at the rate ``t_k q_l t_l / sum(q t)`` a Morgan.
+    """Return Saber's ancestry transitions between SNPs that are `gaps` cM apart.
 
-    An allele follows the one before wherever the ancestry is the same at both SNPs.
+    They come from a continuous Markov chain that leaves k for l at the rate
+    ``t_k q_l t_l / sum(q t)`` per Morgan, for `times` t and `shares` q. An allele depends on the
+    previous one wherever the ancestry is the same at both SNPs.
     """
     n, roots = len(shares), np.sqrt(shares)
     # The chain is reversible, so this form of its generator is symmetric.

@@ -1,4 +1,4 @@
-"""Copying with a layer for each ancestry, as in Hapmix and Hapaa."""
+"""The Li and Stephens copying model with a layer for each ancestry, as in Hapmix and Hapaa."""
 
 from __future__ import annotations
 
@@ -15,32 +15,37 @@ from skancestry._solvers.phasing._donor_panel import deal, dealt_stretches, wind
 
 # Hapmix's chance of copying another population's donor, from which the learning starts.
 _START_MISCOPYING = 0.05
-# Hapmix's mutation parameter. Divided by the donors' number, it is the error of copying one's own.
+# Hapmix's mutation parameter. Divided by about the number of donors, it gives the allele error when
+# an ancestry copies a donor of its own population.
 _MUTATION = 0.2
 # Hapmix's error in copying a donor of another population.
 _MISCOPIED_ERROR = 0.01
-# The changes of donor a cM that are tried, from a closed line to a large outbred population.
+# The rates of donor changes per cM that are tried, from a closed line to a large outbred
+# population.
 _RATES = 4.0 ** np.arange(-3, 3)
-# The crossings a cM to a donor's other haplotype that are tried, from a true phase to a poor one.
+# The rates per cM of switching to a donor's other haplotype that are tried. They stand for the
+# references' phase errors, from a true phase to a poor one.
 _CROSSING_RATES = (0.0, 0.03, 0.1, 0.3, 1.0)
 # A population's rates are fitted to this many of its haplotypes, since more hardly change them.
 _N_PROBES = 12
-# For the same reason, only this many SNPs are used.
+# The rates are fitted on the first SNPs only, up to this many, since more hardly change them.
 _PROBED_SNPS = 8000
 # An ancestry copies from this many of its nearest populations, since each costs time.
 _N_SOURCES = 6
 # A population that is copied less than this is dropped as a source.
 _MIN_SOURCE = 0.002
-# The steps of EM for the sources. Each costs a pass over the probes.
+# The EM steps that estimate the source populations. Each costs a pass over the probe haplotypes.
 _EM_STEPS = 3
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class CopyingModel:
-    """Ancestry k changes donor ``rates[k]`` times a cM, to population l by ``sources[k, l]``.
+    """The donors, and how each ancestry copies from them.
 
-    It crosses to its donor's other haplotype ``crossing_rate`` times a cM.
+    Ancestry k changes donor ``rates[k]`` times per cM, and draws the new one from population l with
+    probability ``sources[k, l]``. It switches to its donor's other haplotype ``crossing_rate``
+    times per cM.
     """
 
     donors: DonorBits
@@ -62,7 +67,7 @@ class CopyingModel:
         learns_sources: bool = False,
         learns_crossings: bool = False,
     ) -> CopyingModel:
-        """From a phased panel, by the likelihood of references whose own family is left out."""
+        """Fit to a phased panel, by the likelihood of references that may not copy their family."""
         n = len(panel.members)
         gaps = snp_gaps(panel.windows)[:_PROBED_SNPS]
         probed = DonorBits.pack(panel.haplotypes(k)[:, : len(gaps)] for k in range(n))
@@ -71,7 +76,8 @@ class CopyingModel:
         rates[np.isnan(rates)] = np.median(np.append(rates[~np.isnan(rates)], np.median(_RATES)))
         sources, crossing_rate = np.eye(n), 0.0
         if learns_sources and n > 1:
-            # An ancestry that kept its donors longest would claim the others' long matches too.
+            # Use one rate for all. Otherwise the ancestry that keeps its donors longest would claim
+            # the others' long matches too.
             rates[:] = np.exp(np.log(rates).mean())
             near = panel.neighbours()[:, :_N_SOURCES]
             sources = np.array(run_each(lambda k: probes[k].sources(rates[k], near[k]), n, n_jobs))
@@ -87,7 +93,7 @@ class CopyingModel:
         return cls(DonorBits.pack(dealt), rates, sources, crossing_rate)
 
     def chain(self, ancestries: np.ndarray, gaps: np.ndarray) -> DonorChain:
-        """A layer for each of `ancestries`."""
+        """Return the chain that has a layer for each of `ancestries`."""
         miscopies = _miscopies(self.donors.sizes, ancestries)
         crossings = _crossings(gaps, self.crossing_rate)
         return self.donors.chain(self.sources[ancestries], miscopies, crossings)
@@ -95,7 +101,7 @@ class CopyingModel:
     def moves(
         self, ancestries: np.ndarray, gaps: np.ndarray, generations: float, shares: np.ndarray
     ) -> AncestryMoves:
-        """A new donor comes with each new ancestry, and at the ancestry's own rate."""
+        """Return the transitions: a new donor with each new ancestry, and at its own rate too."""
         stay, moves = AncestryMoves.redrawn(gaps, generations, shares)
         jumps = stay * -np.expm1(-np.outer(gaps, self.rates[ancestries]), dtype=np.float32)
         np.einsum("jkk->jk", moves)[:] += jumps
@@ -103,13 +109,19 @@ class CopyingModel:
 
 
 def donor_changes(gaps: np.ndarray, rate: float, shares: np.ndarray | None = None) -> AncestryMoves:
-    """A new donor `rate` times a cM, from the only layer or from one drawn by `shares`."""
+    """Return transitions that draw a new donor `rate` times per cM.
+
+    The donor's layer is drawn from `shares`. Without them the chain has one layer.
+    """
     return AncestryMoves.redrawn(gaps, 100 * rate, np.ones(1) if shares is None else shares)
 
 
 @dataclass(frozen=True)
 class _Probes:
-    """Some ``haplotypes`` of one population, each with the donors that it must not copy."""
+    """A sample of one population's haplotypes, on which its copying parameters are fitted.
+
+    Each of ``haplotypes`` is a pair: its alleles, and a mask of the donors that it must not copy.
+    """
 
     population: int
     haplotypes: list[tuple[np.ndarray, np.ndarray]]
@@ -143,7 +155,10 @@ class _Probes:
         return float(np.log(found).sum(dtype=float))
 
     def likeliest_rate(self) -> float:
-        """The top of the parabola through the best three of `_RATES`; NaN for a single animal."""
+        """Return the maximum-likelihood rate of donor changes, or NaN for a single animal.
+
+        It is interpolated by a parabola through the best of `_RATES` and its two neighbours.
+        """
         if not self.haplotypes:
             return np.nan
         fits = np.array([self.log_likelihood(rate) for rate in _RATES])
@@ -156,7 +171,10 @@ class _Probes:
         )
 
     def sources(self, rate: float, near: np.ndarray) -> np.ndarray:
-        """How much is copied from each population, among those `near`, whose first is the own."""
+        """Estimate by EM the fraction of the probes that is copied from each population.
+
+        Only the populations in `near` are considered. The first of them is the probes' own.
+        """
         shares = np.full(len(near), _START_MISCOPYING / (len(near) - 1))
         shares[0] = 1 - _START_MISCOPYING
         sites = np.arange(0, len(self.gaps), 16)
@@ -171,7 +189,7 @@ class _Probes:
     def _chains(
         self, populations: np.ndarray, crossings: np.ndarray | float
     ) -> list[tuple[DonorChain, np.ndarray]]:
-        """Each haplotype's chain, with a layer for each of `populations`, and its alleles."""
+        """Pair each haplotype's alleles with its chain, which has a layer for each population."""
         sources = np.eye(len(self.donors.sizes))[populations]
         miscopies = _miscopies(self.donors.sizes, np.array([self.population]))
         return [
@@ -181,18 +199,20 @@ class _Probes:
 
 
 def _miscopies(sizes: np.ndarray, ancestries: np.ndarray) -> np.ndarray:
+    """Return the allele error when each ancestry copies each population of `sizes` donors."""
     is_own = ancestries[:, None] == np.arange(len(sizes))
     return np.where(is_own, _MUTATION / (_MUTATION + sizes), _MISCOPIED_ERROR)
 
 
 def _crossings(gaps: np.ndarray, rate: float) -> np.ndarray:
-    """The chance of an odd number of crossings."""
+    """Return the probability of an odd number of haplotype switches across each gap."""
     return -np.expm1(-2 * rate * np.nan_to_num(gaps, posinf=0)) / 2
 
 
 def _dealt(
     haplotypes: np.ndarray, stretches: np.ndarray, rng: np.random.Generator, in_pairs: bool
 ) -> np.ndarray:
+    """Shuffle the haplotypes within each stretch, in each animal's pairs if `in_pairs`."""
     if not in_pairs:
         return deal(haplotypes, stretches, rng)
     pairs = deal(haplotypes[::2] + 2 * haplotypes[1::2], stretches, rng)

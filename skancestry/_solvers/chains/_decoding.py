@@ -10,21 +10,29 @@ import numpy as np
 from skancestry._solvers.decoders._pairs import Copies, by_copy
 from skancestry._solvers.genome._windows import Windows
 
-# Each copy's posteriors, (2, n_windows, c), given the places of c of the candidates, their shares
-# and their generations of mixing.
+# One forward-backward pass. It takes the indices of c of the candidate populations, their shares
+# and their generations since admixture, and returns each copy's posteriors, (2, n_windows, c).
 Pass = Callable[[np.ndarray, np.ndarray, np.ndarray], Copies]
 
-# SNPs at one place still let a haplotype change now and then.
+# Added to each gap, in cM, so that a haplotype can change state even between SNPs at one position.
 _MIN_GAP = 0.001
-# EM could never leave a share of 0.
-_START_SHARE, _MIN_SHARE = 0.01, 1e-4
-# A candidate that is nowhere this likely is left out of later passes.
+# Added to each starting share, since EM could never leave a share of 0.
+_START_SHARE = 0.01
+# Added to each share after a pass, for the same reason.
+_MIN_SHARE = 1e-4
+# A candidate whose posterior never reaches this value is left out of later passes.
 _MIN_POSTERIOR = 0.05
-_START_GENERATIONS, _GENERATIONS = 6.0, (0.2, 200.0)
+# The generations since admixture that the first pass assumes, and the prior's mean.
+_START_GENERATIONS = 6.0
+# The bounds on the estimated generations since admixture.
+_GENERATION_BOUNDS = (0.2, 200.0)
 
 
 class SampleFit(NamedTuple):
-    """``copies`` are among the candidates at the places ``kept``, which have these ``times``."""
+    """One sample's posteriors over the candidates with the indices ``kept``.
+
+    ``times`` holds the generations since admixture of each of those candidates.
+    """
 
     copies: Copies
     kept: np.ndarray
@@ -39,7 +47,7 @@ def snp_gaps(windows: Windows) -> np.ndarray:
 
 
 def as_copies(posteriors: np.ndarray, is_phased: bool) -> Copies:
-    """From the posteriors of two haplotypes, or of the pairs that genotypes give."""
+    """Convert the posteriors of two haplotypes, or of genotypes' ancestry pairs, to `Copies`."""
     return Copies(posteriors, posteriors.argmax(axis=2)) if is_phased else by_copy(posteriors)
 
 
@@ -53,9 +61,10 @@ def fit_sample(
     damping: float = 1.0,
     by_population: bool = False,
 ) -> SampleFit:
-    """The last of `n_passes`, each with the shares and generations that the one before shows.
+    """Run `n_passes` passes, re-estimating the shares and generations after each.
 
-    `gaps` are the windows'. Given `generations` are kept. The chain gets them times `damping`.
+    Returns the last pass. `gaps` are the cM before each window. If `generations` is given it stays
+    fixed. The chain runs with the generations multiplied by `damping`.
     """
     shares = (shares + _START_SHARE) / (shares + _START_SHARE).sum()
     kept = np.arange(len(shares))
@@ -81,12 +90,15 @@ def _matching_times(
     times: np.ndarray,
     by_population: bool,
 ) -> np.ndarray:
-    """The generations at which each population's tracts end as often as in the posterior."""
+    """Estimate the generations since admixture by the method of moments.
+
+    At the estimate, each population's tracts are expected to end as often as in the posterior.
+    """
     is_linked = np.isfinite(gaps[1:])
     changes = np.abs(np.diff(probabilities, axis=1))[:, is_linked].sum(axis=(0, 1)) / 2
     arrivals = shares * times / (shares @ times)
     exposures = 2 * gaps[1:][is_linked].sum() / 100 * shares * (1 - arrivals)
-    # A prior of one tract's end, so that a population with none takes the others' time.
+    # The prior adds one tract end, so that a population with none gets the common time.
     common = (changes.sum() + 1) / (exposures.sum() + 1 / _START_GENERATIONS)
     own = (changes + 1) / (exposures + 1 / common)
-    return np.clip(own if by_population else np.full(len(shares), common), *_GENERATIONS)
+    return np.clip(own if by_population else np.full(len(shares), common), *_GENERATION_BOUNDS)

@@ -9,20 +9,31 @@ import numpy as np
 from skancestry._solvers.decoders._flip_loops import flip_posteriors
 from skancestry._solvers.hmm import _engine
 
-# The shares, generations and switch errors are fitted on about so many runs of windows.
+# To save time, windows are merged into about this many runs while the shares, generations and
+# switch rate are fitted.
 _N_RUNS = 1500
 # No window rules a population out by more than this many nats, so that no product underflows.
 _MAX_EVIDENCE = 30.0
-# The candidates are at most so many populations, each of which is somewhere this likely.
-_N_CANDIDATES, _MIN_POSTERIOR = 12, 0.05
-_START_GENERATIONS, _GENERATIONS = 8.0, 2.0 ** np.arange(-2, 8)
-# Switch errors a cM. A false repair would swap the rest of a chromosome, so they must gain the
-# likelihood of more than one tract's end that happens to meet another.
-_SWITCH_RATES, _MIN_GAIN = (0.005, 0.02, 0.08, 0.3, 1.0), 6.0
-# The two haplotypes' calls of one switch error lie within this many cM.
+# At most this many populations are candidates in the final decoding.
+_N_CANDIDATES = 12
+# A candidate's posterior must exceed this somewhere in the genome.
+_MIN_POSTERIOR = 0.05
+# The generations since admixture that are assumed while the candidates are chosen.
+_START_GENERATIONS = 8.0
+# The generations that are tried, from a first cross to an old mixture.
+_GENERATIONS = 2.0 ** np.arange(-2, 8)
+# The rates of switch errors per cM that are tried.
+_SWITCH_RATES = (0.005, 0.02, 0.08, 0.3, 1.0)
+# Switch errors are assumed only if they raise the log-likelihood by this many nats. A false repair
+# would swap the rest of a chromosome, so the gain must exceed that of two tracts that end at the
+# same place by chance.
+_MIN_GAIN = 6.0
+# The two haplotypes' changes of ancestry count as one switch error if they lie within this many cM.
 _SWITCH_SPREAD = 1.0
-# EM could never leave a share of 0.
-_SHARE_PSEUDOCOUNT, _EM_STEPS = 0.002, 4
+# Added to each share, since EM could never leave a share of 0.
+_SHARE_PSEUDOCOUNT = 0.002
+# The EM steps that refine the shares.
+_EM_STEPS = 4
 
 
 class Repaired(NamedTuple):
@@ -38,7 +49,10 @@ class Repaired(NamedTuple):
 
 
 def runs_of(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first window of each run, and the cM before the run. None spans two chromosomes."""
+    """Merge windows into runs, none of which spans two chromosomes.
+
+    Returns the first window of each run, and the cM before the run.
+    """
     firsts = np.union1d(
         np.arange(0, len(gaps), -(-len(gaps) // _N_RUNS)), np.flatnonzero(np.isinf(gaps))
     )
@@ -50,7 +64,11 @@ def runs_of(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def independent_copies(
     scores: np.ndarray, gaps: np.ndarray, generations: float, shares: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The log-likelihood of two haplotypes' `scores`, (2, n_windows, c), and their posteriors."""
+    """Run forward-backward on each of two haplotypes, assuming that their phase is right.
+
+    `scores` are log-likelihoods, (2, n_windows, c). Returns the total log-likelihood, and
+    posteriors of the same shape.
+    """
     redraws = np.tile(_engine.redraw_probabilities(gaps, generations), 2)
     emissions = _relative(scores).reshape(len(redraws), -1)
     log_likelihood, found = _engine.forward_backward(*_engine.haploid(emissions, redraws, shares))
@@ -58,7 +76,11 @@ def independent_copies(
 
 
 def decode_haplotypes(scores: np.ndarray, gaps: np.ndarray) -> Repaired:
-    """From log-likelihoods, (2, n_windows, n_populations), and the cM before each window."""
+    """Decode two haplotypes' ancestry, and repair their switch errors if they show any.
+
+    `scores` are log-likelihoods, (2, n_windows, n_populations), and `gaps` the cM before each
+    window.
+    """
     firsts, run_gaps = runs_of(gaps)
     by_run = np.add.reduceat(scores, firsts, axis=1)
     n = scores.shape[2]
@@ -75,7 +97,8 @@ def decode_haplotypes(scores: np.ndarray, gaps: np.ndarray) -> Repaired:
 
     (best, generations) = likeliest_generations(0.0)
     rate = 0.0
-    # Switch errors would have raised the generations, so they are sought at no more than usual.
+    # Unmodelled switch errors inflate the estimated generations, so cap those while searching for
+    # the switch rate.
     start = min(generations, _START_GENERATIONS)
     likeliest = max(
         _SWITCH_RATES, key=lambda each: _decode(by_run, run_gaps, start, shares, each)[0]
@@ -96,9 +119,10 @@ def decode_haplotypes(scores: np.ndarray, gaps: np.ndarray) -> Repaired:
 
 
 def repair(paths: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The `paths`, (2, n_windows), without their exchanges of ancestry, and where they are swapped.
+    """Undo the switch errors in `paths`, (2, n_windows), where the copies exchange ancestries.
 
-    A switch error shows only where the two ancestries differ.
+    Returns the repaired paths, and a mask of the windows in which they were swapped. A switch error
+    shows only where the two ancestries differ.
     """
     chromosomes = np.cumsum(np.isinf(gaps))
     places = np.cumsum(np.nan_to_num(gaps, posinf=0))
@@ -121,7 +145,10 @@ def repair(paths: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _decode(
     scores: np.ndarray, gaps: np.ndarray, generations: float, shares: np.ndarray, rate: float
 ) -> tuple[float, np.ndarray]:
-    """As `independent_copies`, with switch errors at this `rate` a cM, spread evenly over SNPs."""
+    """Return the log-likelihood and the posteriors, with `rate` switch errors per cM.
+
+    The switch probability is the same between all windows, whatever their distance.
+    """
     if not rate:
         return independent_copies(scores, gaps, generations, shares)
     flip = -np.expm1(-2 * rate * gaps[np.isfinite(gaps)].sum() / len(gaps)) / 2

@@ -1,4 +1,4 @@
-"""Local ancestry of samples that come phased, with its evidence weighed on held-out crosses."""
+"""Local ancestry of samples that come phased, with score weights learned on held-out crosses."""
 
 from __future__ import annotations
 
@@ -26,24 +26,25 @@ from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.validation._breeding import OldMixture
 from skancestry._solvers.validation._splits import Split
 
-# A window is one SNP, unless a copy would then have more probabilities than this.
+# A window is one SNP, unless a haplotype's windows times populations would then exceed this.
 _MAX_PROBABILITIES = 2**19
-# The bounds on the windows' number: fewer blur the ends of tracts, and more take too long.
+# The bounds on the number of windows: fewer blur the ends of tracts, and more take too long.
 _N_WINDOWS = (4000, 50_000)
 # Hapmix's error in copying a donor that is no close relative.
 _MISCOPY = 0.01
 # The held-out crosses on which the weights are learned. Each costs a pass over all donors.
 _N_CROSSES = 32
-# Their generations of mixing, which give many tracts that are still long enough to find.
+# The crosses' generations since admixture. This gives many tracts, still long enough to find.
 _GENERATIONS = 10.0
 # The most populations in one cross, so that each has several tracts.
 _MAX_MIXED = 6
-# The prior's standard deviation for all that the other populations' scores add to one's own.
+# The prior standard deviation of the total weight that the other populations' scores get in a
+# population's own score.
 _MIXING_SD = 0.1
 
 
 def snp_windows(genetic_map: GeneticMap, n_populations: int) -> Windows:
-    """The finest windows that are worth keeping."""
+    """Return windows of one SNP each, or the shortest ones that keep within the size limits."""
     most = np.clip(_MAX_PROBABILITIES // n_populations, *_N_WINDOWS)
     size = map_length(genetic_map) / most if len(genetic_map.cm) > most else 0
     return Windows.along(genetic_map, float(max(size, np.finfo(np.float32).eps)))
@@ -52,9 +53,11 @@ def snp_windows(genetic_map: GeneticMap, n_populations: int) -> Windows:
 @record
 @dataclass(frozen=True, eq=False)
 class PhasedModel:
-    """A haplotype's scores are ``by_copying @ mixing + frequency_weight * by_frequency``.
+    """Scores each window of a haplotype by donor copying and by allele frequencies.
 
-    It copies the ``donors`` of population k with ``rates[k]`` changes of donor a cM.
+    The scores are ``by_copying @ mixing + frequency_weight *
+    by_frequency``. A haplotype copies the ``donors`` of population k with ``rates[k]`` changes of
+    donor per cM.
     """
 
     donors: DonorPanel
@@ -72,7 +75,10 @@ class PhasedModel:
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> PhasedModel:
-        """From a phased panel on `snp_windows`, and the dealt `donors` of every population."""
+        """Fit to a phased panel on `snp_windows`, learning the weights on crosses of `split`.
+
+        `donors` are the shuffled haplotypes of every population, which the model stores.
+        """
         trial = CopyingModel.fit(split.train, rng, n_jobs)
         scorer = _Scorer(trial.donors, trial.rates, split.train.frequencies, panel.windows)
         tested, pedigrees = split.populations, []
@@ -98,7 +104,7 @@ class PhasedModel:
 
 
 class PhasedReader:
-    """Reads any phased sample under one model."""
+    """Decodes the local ancestry of phased samples under one model."""
 
     def __init__(self, model: PhasedModel, windows: Windows) -> None:
         self.model, self.windows = model, windows
@@ -106,7 +112,7 @@ class PhasedReader:
         self.scorer = _Scorer(self.donors, model.rates, model.frequencies, windows)
 
     def __call__(self, sample: Sample) -> Repaired | None:
-        """None if the sample's phase is not sound."""
+        """Decode one sample, or return None if its phase has too many switch errors."""
         model, pair = self.model, sample.haplotypes
         assert pair is not None
         by_copying, by_frequency = self.scorer.scores(pair, self.windows.bounds[:-1])
@@ -115,7 +121,7 @@ class PhasedReader:
         return found if self._is_sound(pair, found) else None
 
     def _is_sound(self, pair: np.ndarray, found: Repaired) -> bool:
-        """Judge the phase by a chain that copies each population as much as was `found` of it."""
+        """Test the phase under a chain that copies each population in proportion to its share."""
         rates = self.model.rates
         shares = found.probabilities.mean(axis=(0, 1))
         sources = np.bincount(found.candidates, shares, len(rates))
@@ -124,6 +130,8 @@ class PhasedReader:
 
 
 class _Scorer:
+    """Scores haplotypes against each population separately."""
+
     def __init__(
         self, donors: DonorBits, rates: np.ndarray, frequencies: np.ndarray, windows: Windows
     ) -> None:
@@ -135,9 +143,10 @@ class _Scorer:
         ]
 
     def scores(self, pair: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """By copying and by frequency, (2, 2, n_windows, n_populations), less each window's mean.
+        """Return the log-likelihoods by copying and by frequency, centred within each window.
 
-        Copying predicts each allele from those before it, and again from those after it. Either
+        The shape is (2 methods, 2 copies, n_windows, n_populations). Copying predicts each allele
+        from those before it and again from those after it, and averages the two. Either direction
         alone would shift the ends of tracts.
         """
         scores = np.empty((2, 2, len(starts), len(self.chains)), np.float32)
@@ -157,11 +166,11 @@ def learn_weights(
     tested: np.ndarray,
     n_jobs: int | None,
 ) -> tuple[np.ndarray, float]:
-    """The mixing matrix and the frequencies' weight under which the `true` paths are likeliest.
+    """Fit the mixing matrix and the frequency weight that make the `true` paths likeliest.
 
-    That is a conditional random field, and convex. Linked SNPs repeat each other's evidence, which
-    the diagonal discounts; the rest corrects for the haplotypes that related populations share.
-    Only the `tested` populations, which are in the crosses, are corrected.
+    The model is a conditional random field, so the problem is convex. The matrix's diagonal
+    discounts the evidence that SNPs in LD repeat. Its other entries correct for the haplotypes that
+    related populations share, and only among the `tested` populations, which are in the crosses.
     """
     n = scores[0].shape[3]
     block = np.ix_(tested, tested)

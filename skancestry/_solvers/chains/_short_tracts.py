@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# A tract goes if fewer than this share of true tracts are as short.
+# A tract is removed if its length is below this quantile of the expected tract lengths.
 _TAIL = 0.05
 
 
@@ -16,7 +16,7 @@ def without_short_tracts(path: np.ndarray, gaps: np.ndarray, generations: float)
     opens = is_start | (np.diff(path, prepend=-1) != 0)
     firsts = np.flatnonzero(opens)
     nexts = np.append(firsts[1:], 0)
-    # Its ends lie halfway to the windows on either side.
+    # A tract's ends lie halfway to the windows on either side.
     lengths = places[nexts - 1] - places[firsts] + (gaps[firsts] + gaps[nexts]) / 2
     is_kept = (lengths >= -100 * np.log1p(-_TAIL) / generations)[np.cumsum(opens) - 1]
     kept, dropped = np.flatnonzero(is_kept), np.flatnonzero(~is_kept)

@@ -1,1 +1,1 @@
-"""From log-likelihoods by window to a posterior over ancestry."""
+"""Decoders, which turn log-likelihoods by window into a posterior over ancestry."""

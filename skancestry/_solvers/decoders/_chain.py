@@ -12,21 +12,28 @@ from skancestry._solvers.decoders._pairs import Copies, by_copy
 from skancestry._solvers.genome._scores import WindowScores
 from skancestry._solvers.hmm import _engine
 
-# From a first cross, in which nothing is redrawn, to an old mixture.
+# The generations since admixture that are tried, from a first cross to an old mixture.
 _GENERATIONS = 2.0 ** np.arange(-2, 8)
-# Between two windows: from a true phase to none. The search starts from the middle one.
+# The probabilities of a phase switch between two windows that are tried, from a true phase to a
+# random one. The search starts from the middle one.
 _FLIPS = (1e-4, 0.01, 0.04, 0.15, 0.5)
+# The EM steps that refine the shares.
 _EM_STEPS = 3
-# EM could never leave a share of 0.
+# Added to each starting share, since EM could never leave a share of 0.
 _START_SHARE = 0.01
 # No window rules a population out by more than this many nats, so that no product underflows.
 _MAX_EVIDENCE = 30.0
 
+# A forward-backward pass. It takes the redraw probabilities, the shares and the switch probability,
+# and returns the log-likelihood and the posteriors.
 Passes = Callable[[np.ndarray, np.ndarray, float], tuple[float, np.ndarray]]
 
 
 def decode_chain(scores: WindowScores, gaps: np.ndarray, shares: np.ndarray) -> Copies:
-    """Each copy's posteriors, (2, n_windows, c), and paths, from the candidates' rough `shares`."""
+    """Decode a sample's window scores, starting from the candidates' rough `shares`.
+
+    Returns each copy's posteriors, (2, n_windows, c), and paths.
+    """
     if scores.by_haplotype is not None:
         by_window = _relative(scores.by_haplotype, 2).transpose(1, 0, 2)
         return flip_chain(np.stack([by_window, by_window], axis=1), gaps, shares)
@@ -39,7 +46,10 @@ def decode_chain(scores: WindowScores, gaps: np.ndarray, shares: np.ndarray) -> 
 
 
 def flip_chain(emissions: np.ndarray, gaps: np.ndarray, shares: np.ndarray) -> Copies:
-    """The same for two haplotypes whose phase may flip, from `flip_posteriors`' emissions."""
+    """Decode two haplotypes that may have switch errors.
+
+    `emissions` are laid out as `flip_posteriors` takes them.
+    """
     passes = partial(flip_posteriors, np.ascontiguousarray(emissions, float))
     posteriors = _fit(passes, gaps, shares, _FLIPS)[1]
     return Copies(posteriors, posteriors.argmax(axis=2))
@@ -48,9 +58,10 @@ def flip_chain(emissions: np.ndarray, gaps: np.ndarray, shares: np.ndarray) -> C
 def _fit(
     passes: Passes, gaps: np.ndarray, shares: np.ndarray, flips: tuple[float, ...] = (0.0,)
 ) -> tuple[float, np.ndarray]:
-    """The result of `passes` at the likeliest generations and chance of a flip, after EM.
+    """Choose the generations and the switch probability by likelihood, then refine the shares.
 
-    It gives a log-likelihood, and posteriors of three axes with the populations on the last.
+    Returns the last result of `passes`: a log-likelihood, and posteriors with three axes, of which
+    the last is the populations.
     """
     shares = (shares + _START_SHARE) / (shares + _START_SHARE).sum()
     options = [_engine.redraw_probabilities(gaps, g) for g in _GENERATIONS]

@@ -1,4 +1,4 @@
-"""Forward-backward for two ancestry chains whose haplotypes may change places."""
+"""Forward-backward for two ancestry chains whose haplotypes may have switch errors."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Give two copies the ancestry that is known only as unordered pairs."""
+"""Assign ancestry to the two copies of a chromosome, when it is known only as unordered pairs."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ class Copies(NamedTuple):
 
 
 def unordered_to_copies(weights: np.ndarray, pairs: np.ndarray, n_states: int) -> Copies:
-    """From each window's `weights`, (n_windows, n_pairs), on the `pairs`, (2, n_pairs).
+    """Divide the weights of unordered ancestry pairs between the two copies.
 
-    The paths take each window's heaviest pair, in the order that changes the fewest copies.
+    `weights` is (n_windows, n_pairs) and `pairs` is (2, n_pairs). The paths take each window's
+    heaviest pair, in the order that changes the ancestry of the fewest copies.
     """
     best = pairs[:, weights.argmax(axis=1)]
     turns = np.cumsum(np.append(False, _is_reversed(best[:, 1:], best[:, :-1])))
@@ -32,11 +33,12 @@ def unordered_to_copies(weights: np.ndarray, pairs: np.ndarray, n_states: int) -
 
 
 def by_copy(posteriors: np.ndarray) -> Copies:
-    """From the symmetric posteriors of ordered pairs, (n_windows, c, c)."""
+    """Convert symmetric posteriors of ordered pairs, (n_windows, c, c), to those of each copy."""
     first, second = pairs = np.array(np.triu_indices(posteriors.shape[1]))
     weights = posteriors[:, first, second] * (1 + (first != second))
     return unordered_to_copies(weights, pairs, posteriors.shape[1])
 
 
 def _is_reversed(pairs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return whether each of `pairs` matches its target better with its two members swapped."""
     return (pairs[::-1] == targets).sum(axis=0) > (pairs == targets).sum(axis=0)

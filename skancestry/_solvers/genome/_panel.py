@@ -1,4 +1,4 @@
-"""The references, as the models of chromosomes learn from them."""
+"""The reference panel in the form from which the chromosome models learn."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._frequencies import mean_frequencies
 from skancestry._solvers.panel._purebreds import purebred_members
 
-# No allele is ruled out more firmly than a genotyping error would allow.
+# Allele frequencies are kept this far from 0 and 1, to allow for genotyping errors.
 MIN_FREQUENCY = 1e-3
-# They measure a distance to about a percent.
+# Distances between populations use at most this many SNPs, which gives them to about a percent.
 _SNPS_FOR_DISTANCES = 20_000
 
 
@@ -34,7 +34,7 @@ class Panel:
     def along(
         cls, windows: Windows, X: Matrix, Y: np.ndarray, families: Families, genetic_map: GeneticMap
     ) -> Panel:
-        """From SNPs in the order of the file."""
+        """Build a panel from SNPs in file order, by putting them in the order of `windows`."""
         return cls(windows.ordered(X), Y, families, genetic_map.take(windows.snps), windows)
 
     def take(self, rows: np.ndarray) -> Panel:
@@ -44,7 +44,7 @@ class Panel:
 
     @cached_property
     def frequencies(self) -> np.ndarray:
-        """Shape (n_populations, n_snps), float32, with relatives counted for less."""
+        """The allele frequencies, (n_populations, n_snps) float32, with relatives down-weighted."""
         found = mean_frequencies(self.X, self.Y, self.families.weights)
         return np.clip(found, MIN_FREQUENCY, 1 - MIN_FREQUENCY, out=found)
 
@@ -54,20 +54,26 @@ class Panel:
         return purebred_members(self.Y)
 
     def haplotypes(self, population: int) -> np.ndarray:
-        """A phased panel's purebreds, (2 n, n_snps) int8. A missing allele is the commoner one."""
+        """Return a population's phased purebreds as haplotypes, (2 n, n_snps) int8.
+
+        A missing allele is filled in with the population's major allele.
+        """
         alleles = self.X.take(rows=self.members[population]).haplotypes()
         commoner = (self.frequencies[population] > 0.5).astype(np.int8)
         return np.where(alleles < 0, commoner, alleles).reshape(-1, self.X.shape[1])
 
     def neighbours(self) -> np.ndarray:
-        """Each population, and then the others from the nearest to the furthest."""
+        """Return a row for each population: itself, then the others from nearest to furthest."""
         distances = squared_distances(self.frequencies)
         np.fill_diagonal(distances, -np.inf)
         return np.argsort(distances, axis=1)
 
 
 def squared_distances(frequencies: np.ndarray) -> np.ndarray:
-    """Between the populations' allele frequencies, at a sample of the SNPs if there are many."""
+    """Return the squared Euclidean distances between the populations' allele frequencies.
+
+    If there are many SNPs, an evenly spaced sample of them is used.
+    """
     frequencies = frequencies[:, :: -(-frequencies.shape[1] // _SNPS_FOR_DISTANCES)]
     deviations = frequencies - frequencies.mean(axis=0)
     products = (deviations @ deviations.T).astype(float)

@@ -1,5 +1,7 @@
 """Doehring's eleven family trees, by their great-grandparents. A letter is a purebred ancestor."""
 
+# Each string lists the eight great-grandparents in pedigree order. Equal letters are one
+# population.
 TREES = (
     "AAAAAAAA",
     "AAAABBBB",

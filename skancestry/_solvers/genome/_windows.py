@@ -11,17 +11,20 @@ import pandas as pd
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix
 
+# In cM. No genome is longer, so a longer map probably holds base pairs.
 _MAX_MAP_LENGTH = 100_000
-# In cM: further than any two SNPs of one chromosome.
+# The distance in cM that separates chromosomes. It exceeds any distance within one.
 CHROMOSOME_GAP = 1e6
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Window ``w`` holds the columns ``snps[bounds[w]:bounds[w + 1]]``, and none is empty.
+    """A partition of the SNPs into windows, none of which is empty.
 
-    ``gaps`` is the distance in cM from the window before, infinite at the start of a chromosome.
-    ``places`` puts the SNPs on one line, on which chromosomes lie far apart.
+    Window ``w`` holds the columns ``snps[bounds[w]:bounds[w + 1]]``. ``gaps`` is the distance in cM
+    from the window before, infinite at the start of a chromosome. ``places`` gives each SNP's
+    position in cM on one axis, on which chromosomes lie far apart. ``table`` has each window's
+    chromosome, start and end, or is None.
     """
 
     snps: np.ndarray
@@ -32,7 +35,7 @@ class Windows:
 
     @classmethod
     def of(cls, genetic_map: GeneticMap, size: float, n_unlinked: int) -> Windows:
-        """Windows of `size` cM, or where that is NaN so many unlinked ones."""
+        """Return windows of `size` cM, or `n_unlinked` unlinked windows if `size` is NaN."""
         if np.isnan(size):
             return cls.in_file_order(len(genetic_map.cm), n_unlinked)
         return cls.along(genetic_map, size)
@@ -60,7 +63,10 @@ class Windows:
 
     @classmethod
     def in_file_order(cls, n_snps: int, n_windows: int) -> Windows:
-        """Unlinked runs of columns. Neighbours in a file tend to be neighbours in the genome."""
+        """Return unlinked windows of consecutive columns, for SNPs without a map.
+
+        Neighbours in a file tend to be neighbours in the genome.
+        """
         bounds = np.unique(np.linspace(0, n_snps, n_windows + 1).astype(np.intp))
         snps = np.arange(n_snps)
         return cls(snps, bounds, np.full(len(bounds) - 1, np.inf), CHROMOSOME_GAP * snps, None)
@@ -71,7 +77,7 @@ class Windows:
 
     @property
     def middles(self) -> np.ndarray:
-        """The SNP that stands for each window, as a place in ``snps``."""
+        """The middle SNP of each window, as an index into ``snps``."""
         return (self.bounds[:-1] + self.bounds[1:]) // 2
 
     @property
@@ -85,7 +91,7 @@ class Windows:
         return np.repeat(np.arange(len(self.gaps)), np.diff(self.bounds))
 
     def only(self, is_kept: np.ndarray | None) -> Windows:
-        """Without the other columns, and without the windows that this empties."""
+        """Restrict the windows to the columns in `is_kept`, and drop any that become empty."""
         if is_kept is None:
             return self
         kept = is_kept[self.snps]
@@ -124,7 +130,7 @@ class Windows:
 
 
 def map_length(genetic_map: GeneticMap) -> float:
-    """The map's length in cM, if it can be a genome's."""
+    """Return the map's length in cM, and refuse a length that no genome has."""
     length = genetic_map.length()
     if length > _MAX_MAP_LENGTH:
         raise ValueError(
@@ -135,5 +141,8 @@ def map_length(genetic_map: GeneticMap) -> float:
 
 
 def is_mostly_mapped(genetic_map: GeneticMap) -> bool:
-    """Whether the mapped SNPs are worth more, with their linkage, than all SNPs without it."""
+    """Return whether at least half of the SNPs are mapped.
+
+    The mapped SNPs with their linkage are then taken to be worth more than all SNPs without it.
+    """
     return 2 * len(genetic_map.unmapped) <= len(genetic_map.cm)

@@ -6,7 +6,8 @@ import numpy as np
 
 from skancestry._kernels._vectors import aligned_zeros
 
-# Saved messages take this many bytes a thread. Past that, the forward pass is run twice.
+# Each thread may use this many bytes for saved forward messages. Beyond that it keeps checkpoints,
+# and recomputes the messages from them.
 _SAVED_BYTES = 2**26
 
 Sweep = Callable[[np.ndarray, bool, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]

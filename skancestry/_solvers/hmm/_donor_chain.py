@@ -1,4 +1,7 @@
-"""The `SiteChain` whose states are reference haplotypes, too many for a table of their alleles."""
+"""The copying HMM, whose states are reference haplotypes.
+
+It plays the part of `SiteChain` where the states are too many for a table of their alleles.
+"""
 
 from __future__ import annotations
 
@@ -22,9 +25,10 @@ _NO_SITES = np.empty(0, np.intp)
 @record
 @dataclass(frozen=True, eq=False)
 class DonorBits:
-    """Bit i of ``bits[snp, group]`` is the allele of the group's donor i.
+    """The donors' alleles, packed in groups of `LANES` donors.
 
-    Population k has ``sizes[k]`` donors, in groups of its own.
+    Bit i of ``bits[snp, group]`` is the allele of the group's donor i. Population k has
+    ``sizes[k]`` donors, and no group mixes populations.
     """
 
     bits: np.ndarray
@@ -37,7 +41,7 @@ class DonorBits:
 
     @classmethod
     def pack(cls, haplotypes: Iterable[np.ndarray]) -> DonorBits:
-        """From each population's alleles, of shape (n_haplotypes, n_snps)."""
+        """Pack each population's alleles, which have the shape (n_haplotypes, n_snps)."""
         columns, sizes = [], []
         for alleles in haplotypes:
             padded = np.pad(alleles, ((0, -len(alleles) % LANES), (0, 0)))
@@ -65,9 +69,10 @@ class DonorBits:
         *,
         barred: np.ndarray | bool = False,
     ) -> DonorChain:
-        """Layer k draws a population by ``sources[k]``, and one of its donors that is not `barred`.
+        """Build a chain whose layer k draws a population from ``sources[k]``, and then a donor.
 
-        `miscopies` is broadcast against `sources`, and `barred` against `numbers`.
+        Donors that are `barred` are never drawn. `miscopies` is broadcast against `sources`, and
+        `barred` against `numbers`.
         """
         layers, groups = np.nonzero(sources[:, self.owners])
         allowed = (self.numbers >= 0) & ~np.asarray(barred)
@@ -87,9 +92,9 @@ class DonorChain(NamedTuple):
     """A haplotype copies one donor at a time, within one of several layers, such as ancestries.
 
     Layer k has the rows ``bounds[k]:bounds[k + 1]``. Row r copies the group ``groups[r]`` with the
-    error ``miscopies[r]``, and ``priors[r]`` are its donors' chances on entering the layer afresh.
-    ``crossings[snp]`` is the chance that a haplotype that stays goes on with the other copy of its
-    donor's animal, which is the neighbouring bit.
+    error ``miscopies[r]``, and ``priors[r]`` are its donors' probabilities on entering the layer.
+    ``crossings[snp]`` is the probability that a haplotype that keeps its donor animal switches to
+    that animal's other haplotype, which is the neighbouring bit.
     """
 
     bits: np.ndarray
@@ -102,7 +107,7 @@ class DonorChain(NamedTuple):
     def posteriors(
         self, moves: AncestryMoves, alleles: np.ndarray, sites: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        """The log-likelihood of a haplotype, and its layer at `sites`, (n_sites, n_layers)."""
+        """Return a haplotype's log-likelihood, and its layers' posteriors, (n_sites, n_layers)."""
         totals = np.empty((2, len(alleles)), np.float32)
 
         def run(snps: np.ndarray, is_backward: bool, *buffers: np.ndarray) -> None:
@@ -132,8 +137,10 @@ class DonorChain(NamedTuple):
         is_backward: bool = False,
         sites: np.ndarray = _NO_SITES,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The chance of each allele given those before it, or those after it, and at `sites`
-        the chance of each state given the same and that allele, (n_sites, n_states).
+        """Run the forward pass alone, or the same recursion from the far end if `is_backward`.
+
+        Returns the probability of each allele given those already passed, and the filtered state
+        probabilities at `sites`, (n_sites, n_states).
         """
         snps = np.arange(len(alleles))
         totals = np.empty(len(alleles), np.float32)

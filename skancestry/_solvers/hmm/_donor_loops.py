@@ -1,4 +1,4 @@
-"""The loop of `DonorChain`."""
+"""The compiled forward and backward pass of `DonorChain`."""
 
 import numpy as np
 
@@ -27,8 +27,8 @@ def sweep(
 ) -> None:
     """Carry `message` through `snps`, as the sweep of `SiteChain` does.
 
-    A backward message is kept multiplied by the priors, and so follows the forward recursion.
-    Without `posteriors` to write, it is saved in `filtered` as a forward one is.
+    A backward message is stored multiplied by the priors, so that it follows the same recursion as
+    a forward one. If `posteriors` is empty, it is also saved in `filtered` like a forward one.
     """
     n_snps, n_layers = stay.shape
     n_rows, one = len(groups), np.float32(1)

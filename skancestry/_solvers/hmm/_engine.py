@@ -34,7 +34,7 @@ def haploid(emissions: NDArray[np.floating], redraw: Floats, shares: Floats) -> 
 def forward(
     emissions: Emissions, redraw: Floats, first: Floats, second: Floats
 ) -> tuple[float, Emissions]:
-    """The log-likelihood, and each pair's probability given the steps up to its own."""
+    """Return the log-likelihood, and each pair's filtered probability at each step."""
     n_steps, n_first, n_second = emissions.shape
     filtered = np.empty_like(emissions)
     current = np.empty((n_first, n_second))
@@ -147,7 +147,7 @@ def sample_path(
 
 @jit
 def _best_transition(best: Floats, move: float, shares: Floats, origin: NDArray[np.int32]) -> None:
-    """Move one chain, on axis 0 of `best`, by its likeliest transition; note where it came from."""
+    """Take one chain's Viterbi step along axis 0 of `best`, with backpointers in `origin`."""
     for j in range(best.shape[1]):
         leader = 0
         for i in range(best.shape[0]):

@@ -1,4 +1,4 @@
-"""The HMM whose state at each SNP is a population and something within it.
+"""The HMM whose state at each SNP is a population and one of that population's own states.
 
 Between two SNPs a haplotype either stays in its population and moves by that population's own
 chain, or enters a population afresh. `SiteChain` holds what the references determine, and
@@ -26,14 +26,15 @@ from skancestry._solvers.hmm._site_loops import has_stray_edges, sweep
 class SiteChain:
     """Each population's chain of states. Build one with `dense` or `sparse`, and `join` them.
 
-    At SNP j, population k has the states ``starts[k, j]:starts[k, j + 1]`` of ``alleles``, their
-    chances of showing allele 1, and of ``entry``, their chances of being entered afresh.
+    At SNP j, population k has the states ``starts[k, j]:starts[k, j + 1]``. For each state,
+    ``alleles`` holds its probability of emitting allele 1, and ``entry`` its probability when the
+    population is entered afresh.
 
-    A haplotype that stays in k on its way to j keeps its state's number with chance
-    ``keep[k, j]``, and draws from ``entry`` with chance ``redraw[k, j]``. Otherwise it follows
-    one of the edges between ``edge_bounds[k, j]``, whose ``sources`` and ``targets`` count from the
-    population's first state at their SNP, and whose ``weights`` sum to 1 for each source. Edges
-    may lead into a silent state, numbered `HUB`, and later ones out of it.
+    A haplotype that stays in k on its way to j keeps its state's number with probability
+    ``keep[k, j]``, and draws from ``entry`` with probability ``redraw[k, j]``. Otherwise it follows
+    one of the edges in the range ``edge_bounds[k, j]``. Their ``sources`` and ``targets`` count
+    from the population's first state at their SNP, and their ``weights`` sum to 1 for each source.
+    Edges may lead into a silent state, numbered `HUB`. The edges out of it must come after those.
     """
 
     starts: np.ndarray
@@ -73,7 +74,7 @@ class SiteChain:
         keep: ArrayLike = 0.0,
         redraw: ArrayLike = 0.0,
     ) -> SiteChain:
-        """One population, with ``sizes[j]`` states at SNP j.
+        """Build one population's chain from a list of edges, with ``sizes[j]`` states at SNP j.
 
         `edges` are (sources, targets, weights), and `edge_bounds` is (n_snps, 2).
         """
@@ -100,7 +101,7 @@ class SiteChain:
         keep: ArrayLike = 0.0,
         redraw: ArrayLike = 0.0,
     ) -> SiteChain:
-        """One population, from `alleles` of shape (n_snps, n_states).
+        """Build one population's chain from full matrices. `alleles` is (n_snps, n_states).
 
         `entry` and `transitions`, [from, to], are given for each SNP or once for all. Transitions
         of 0 take no time or memory.
@@ -121,7 +122,7 @@ class SiteChain:
 
     @classmethod
     def join(cls, chains: Sequence[SiteChain]) -> SiteChain:
-        """The populations of all these chains, in order."""
+        """Concatenate the populations of all these chains, in order."""
         parts = {f.name: [getattr(chain, f.name) for chain in chains] for f in fields(cls)}
         for bounds, items in (("starts", "alleles"), ("edge_bounds", "weights")):
             offsets = np.cumsum([0, *map(len, parts[items])])
@@ -130,10 +131,11 @@ class SiteChain:
 
 
 class AncestryMoves(NamedTuple):
-    """On the way to SNP j, ``stay[j, k]`` is the chance of following population k's own chain,
-    and ``moves[j, k, l]`` that of leaving it to enter l afresh. Both are float32.
+    """The transition probabilities between ancestries, as float32.
 
-    Where a chromosome starts, as at SNP 0, ``stay`` is 0 and each row of ``moves`` is the shares.
+    On the way to SNP j, ``stay[j, k]`` is the probability of following population k's own chain,
+    and ``moves[j, k, l]`` that of leaving k to enter l afresh. Where a chromosome starts, as at SNP
+    0, ``stay`` is 0 and each row of ``moves`` is the shares.
     """
 
     stay: np.ndarray
@@ -141,7 +143,10 @@ class AncestryMoves(NamedTuple):
 
     @classmethod
     def redrawn(cls, gaps: np.ndarray, generations: float, shares: np.ndarray) -> AncestryMoves:
-        """Each recombination since admixture draws from `shares`; `gaps` are in cM."""
+        """Return transitions in which each recombination since admixture draws from `shares`.
+
+        `gaps` are the cM before each SNP.
+        """
         chances = redraw_probabilities(gaps, generations).astype(np.float32)[:, None]
         rows = np.tile(shares.astype(np.float32), len(shares))
         moves = (chances * rows).reshape(len(gaps), len(shares), len(shares))
@@ -178,7 +183,7 @@ def diploid_posteriors(
     """The log-likelihood of unphased genotypes, and their pair of ancestries at `sites`.
 
     `likelihoods` is (n_snps, 3), at most 1. The posteriors are symmetric, of shape
-    (n_sites, n_populations, n_populations). Time goes with the states times the edges.
+    (n_sites, n_populations, n_populations). Time is proportional to states times edges.
     """
     evidence = np.array(likelihoods[:, :, None], np.float32, order="C")
     log_likelihoods, joint = _run(chain, populations, moves, evidence, sites, len(populations))

@@ -9,8 +9,10 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, lane_sum, load, splat, store
 
-# Far below any probability that matters, and far above float32's slow subnormal numbers.
+# Added to every message. It is far below any probability that matters, and far above float32's slow
+# subnormal numbers.
 _FLOOR = 1e-24
+# The number of the silent state, through which many states reach many others with few edges.
 HUB = 2**16 - 1
 
 
@@ -57,7 +59,7 @@ def sweep(
     totals: np.ndarray,
     posteriors: np.ndarray,
 ) -> None:
-    """Carry `message`, whose last row is its pending scale, through `snps`.
+    """Carry `message` through `snps`. Its last row holds the scale factor still to be applied.
 
     Where ``slots[snp] >= 0``, a forward sweep saves the message in that slot of `filtered`, and a
     backward sweep uses it to write the slot's unnormalised `posteriors`. ``totals[snp]`` receives
@@ -72,7 +74,8 @@ def sweep(
     new = np.zeros(n_populations + 1, np.intp)
     tails, heads = (targets, sources) if is_backward else (sources, targets)
     for snp in snps:
-        # The genome is a ring, closed by the start of the first chromosome.
+        # Treat the genome as a ring. The first chromosome's start forgets the state, so this is
+        # harmless.
         before = (snp + 1 if is_backward else snp + n_snps - 1) % n_snps
         step = before if is_backward else snp
         for k in range(n_populations):
@@ -115,7 +118,8 @@ def sweep(
                 followed = stays * (1 - keep[p, step] - redraw[p, step])
                 if followed > 0:
                     to, origin = new[k], old[k]
-                    # The population's pooled row is free again, and serves as its hub.
+                    # The population's row of `pooled` is no longer needed, so zero it and reuse it
+                    # for the silent state.
                     _add_row(pooled, k, pooled, k, -1.0, width)
                     low, high = edge_bounds[p, step, 0], edge_bounds[p, step, 1]
                     for edge in range(low, high):
@@ -147,7 +151,8 @@ def sweep(
                         mass += pooled[0, j]
                     posteriors[slot, k, group] = mass
 
-        # Row a of `emitted`: the likelihood in each column if the row's state shows allele a.
+        # Row a of `emitted` is the likelihood in each column, given that the row's state emits
+        # allele a.
         if is_diploid:
             for k in range(n_populations):
                 first = starts[populations[k], snp] - new[k]

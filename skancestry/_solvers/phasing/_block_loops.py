@@ -9,18 +9,26 @@ import numpy as np
 
 from skancestry._kernels import jit
 
+# A sample keeps at most this many pairs of haplotypes as the block grows.
 MAX_PAIRS = 12
+# A pair is dropped if its weight is below this fraction of the sample's best.
 NEGLIGIBLE_RATIO = 0.02
-# Pseudo-haplotypes that steady the phase: from all populations pooled, and from the shorter block.
+# The prior on a population's haplotype frequencies has two parts. This is the weight, in
+# haplotypes, of the frequencies in all populations pooled.
 POOLED_COUNT = 4.0
+# This is the weight of the frequencies that the shorter block predicts, so that an unseen haplotype
+# is possible.
 NOVEL_COUNT = 1.0
-# Bit 2a + b is set where the alleles a, b fit a call; by phased, and each given allele + 1.
+# Masks of the ordered allele pairs that fit a call: bit 2a + b is set if the alleles (a, b) do. The
+# index is [is phased, first allele + 1, second allele + 1], where a missing allele is -1.
 _WAYS = np.array([[[15, 0, 0], [0, 1, 6], [0, 6, 8]], [[15, 5, 10], [3, 1, 2], [12, 4, 8]]])
+# The position of the lowest set bit of each of those masks.
 _LOWEST_BIT = np.array([(ways & -ways).bit_length() - 1 for ways in range(16)])
 
 
 @jit
 def _pruning_threshold(weights: np.ndarray, start: int, stop: int) -> float:
+    """Return the weight below which a sample's pairs are dropped, to keep about `MAX_PAIRS`."""
     best = 0.0
     for e in range(start, stop):
         best = max(best, weights[e])
@@ -65,7 +73,8 @@ def _extend(
                 if old_weights[e] < threshold or n_kept == MAX_PAIRS:
                     continue
                 n_kept += 1
-                # Unphased, two equal haplotypes continue with 0, 1 or with 1, 0 to the same pair.
+                # Without phase, extending two equal haplotypes by (0, 1) or by (1, 0) gives the
+                # same pair. So it is listed once, with twice the weight.
                 mirrored = (not phased) & (old_pairs[e, 0] == old_pairs[e, 1])
                 remaining = ways & ~(4 * mirrored)
                 while remaining:
@@ -89,6 +98,7 @@ def _extend(
 def _tally(
     counts: np.ndarray, pairs: np.ndarray, weights: np.ndarray, start: int, stop: int, sign: float
 ) -> None:
+    """Add the weights of the pairs ``start:stop`` to their haplotypes' `counts`, times `sign`."""
     for e in range(start, stop):
         counts[pairs[e, 0]] += sign * weights[e]
         counts[pairs[e, 1]] += sign * weights[e]
@@ -105,8 +115,8 @@ def _reweigh(
 ) -> None:
     """Run EM sweeps, then replace each haplotype's prior by its estimated frequency.
 
-    A sample is weighed by the counts of the others: with its own left in, any rare phase would
-    confirm itself.
+    A sample's pairs are weighted by the counts of the other samples alone. With its own counts left
+    in, any rare phase would confirm itself.
     """
     first, pairs, weights, priors = state
     pooling = POOLED_COUNT / (2 * bounds[-1])

@@ -9,16 +9,22 @@ from skancestry._genotypes._genetic_map import UNMAPPED, GeneticMap
 from skancestry._kernels import MISSING, Matrix, record, run_chunks
 from skancestry._solvers.phasing._block_loops import count_pairs, likeliest_pairs, likely_pairs
 
-# Doehring's chromosomes, of up to 17 SNPs and about 10% recombination, stay whole.
+# The longest block in cM. Doehring's chromosomes, with about 10% recombination, stay whole.
 MAX_BLOCK_CM = 12.0
+# The most SNPs in a block. Doehring's chromosomes have up to 17.
 MAX_BLOCK_SNPS = 18
-# The work doubles with each heterozygous SNP, so denser stretches are cut shorter.
+# A stretch with more SNPs is cut into blocks of this size, since the work doubles with each
+# heterozygous SNP.
 DENSE_BLOCK_SNPS = 12
+# A population lists at most this many haplotypes in a block, the commonest ones.
 MAX_HAPLOTYPES = 128
+# A haplotype with a smaller expected count is not listed.
 MIN_COUNT = 0.25
+# A thread unpacks the genotypes of at most this many blocks at a time.
 _BLOCKS_PER_READ = 64
 
-# By population: how many haplotypes are listed, their codes and counts, and the total.
+# One block's counts: the number of haplotypes that each population lists, their codes, their
+# counts, and each population's total.
 BlockCounts = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
@@ -48,7 +54,7 @@ class HaplotypeCounts:
 def haplotype_blocks(genetic_map: GeneticMap, parts: np.ndarray | None = None) -> list[np.ndarray]:
     """The columns of each block, in map order. An unmapped SNP is a block by itself.
 
-    No block spans two of the `parts` that the SNPs lie in, which by default are the chromosomes.
+    `parts` gives each SNP a group, by default its chromosome, and no block spans two groups.
     """
     columns = np.concatenate([*genetic_map.chromosome_columns(), genetic_map.unmapped])
     parts = genetic_map.chromosomes if parts is None else parts
@@ -70,7 +76,7 @@ def block_starts(chromosomes: np.ndarray, cm: np.ndarray) -> np.ndarray:
 
 
 def is_dense(genetic_map: GeneticMap) -> bool:
-    """Whether the number of SNPs limits most blocks, so that fewer would give longer ones."""
+    """Return whether most blocks are limited by their number of SNPs, and not by their length."""
     columns = np.concatenate([*genetic_map.chromosome_columns(), genetic_map.unmapped])
     first, stop = _extents(
         _stretch_opens(genetic_map.chromosomes[columns], genetic_map.cm[columns])
@@ -79,6 +85,7 @@ def is_dense(genetic_map: GeneticMap) -> bool:
 
 
 def _stretch_opens(chromosomes: np.ndarray, cm: np.ndarray) -> np.ndarray:
+    """Return a mask of the SNPs that start a stretch of at most `MAX_BLOCK_CM`."""
     opens = (np.diff(chromosomes, prepend=UNMAPPED) != 0) | (chromosomes == UNMAPPED)
     first, stop = _extents(opens)
     span = np.maximum(cm[stop - 1] - cm[first], 1e-9)
@@ -88,7 +95,7 @@ def _stretch_opens(chromosomes: np.ndarray, cm: np.ndarray) -> np.ndarray:
 
 
 def _extents(opens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each item, where its run starts and stops, given the items that open a run."""
+    """Return where each item's run starts and stops, given a mask of the items that start one."""
     edges = np.append(np.flatnonzero(opens), len(opens))
     runs = np.cumsum(opens)
     return edges[runs - 1], edges[runs]
@@ -117,7 +124,7 @@ def count_haplotypes(
 def count_blocks(
     X: Matrix, populations: np.ndarray, n_populations: int, blocks: list[np.ndarray]
 ) -> list[BlockCounts]:
-    """Each block's part of `count_haplotypes`, which does not depend on the other blocks."""
+    """Count the haplotypes of each of `blocks` separately, for `join_blocks` to combine."""
     order = np.argsort(populations, kind="stable")
     part = X.take(columns=np.concatenate(blocks))
     alleles = part.haplotypes() if X.is_phased else _split_calls(part.calls())
@@ -164,7 +171,7 @@ def _count_block(
 
 
 def _split_calls(calls: np.ndarray) -> np.ndarray:
-    """Calls (n, p) as alleles (n, 2, p), with every heterozygote written 0, 1."""
+    """Split calls, (n, p), into alleles, (n, 2, p), with every heterozygote written as 0, 1."""
     return np.stack([calls >> 1, np.sign(calls)], axis=1)
 
 

@@ -16,15 +16,19 @@ from skancestry._solvers.genome._windows import CHROMOSOME_GAP, Windows
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.phasing._lanes import WORD, n_words
 
-# Stored haplotypes are cut into stretches of this length, and each stretch's rows are shuffled.
-# It is longer than most haplotypes that unrelated animals share, and a hundredth of a genome.
+# Stored haplotypes are "dealt": they are cut into stretches of this many cM, and each stretch's
+# rows are shuffled, so that no row is one animal's genome. The length exceeds most haplotypes that
+# unrelated animals share, and is about a hundredth of a genome.
 DEALT_CM = 20.0
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class DonorPanel:
-    """A row of little-endian ``bits`` for each haplotype; population k has ``sizes[k]`` rows."""
+    """Packed reference haplotypes, ordered by population.
+
+    ``bits`` has a little-endian row for each haplotype, and population k has ``sizes[k]`` rows.
+    """
 
     bits: np.ndarray
     sizes: np.ndarray
@@ -37,7 +41,7 @@ class DonorPanel:
 
     @classmethod
     def pack(cls, haplotypes: Iterable[np.ndarray]) -> DonorPanel:
-        """From each population's alleles, of shape (n_haplotypes, n_sites)."""
+        """Pack each population's alleles, which have the shape (n_haplotypes, n_sites)."""
         parts = []
         for alleles in haplotypes:
             parts.append(np.packbits(alleles, axis=1, bitorder="little"))
@@ -56,7 +60,7 @@ class DonorPanel:
         return np.ascontiguousarray(padded.view("<u4").reshape(len(padded), LANES, -1).mT)
 
     def with_words(self, words: np.ndarray) -> DonorPanel:
-        """The same donors with other alleles, given as in `words`."""
+        """Return a copy of the panel with other alleles, which are laid out as in `words`."""
         bits = np.ascontiguousarray(words.mT, "<u4").reshape(len(words), -1).view(np.uint8)
         return DonorPanel(bits[:, : self.bits.shape[1]].copy(), self.sizes, self.n_sites)
 
@@ -65,17 +69,17 @@ class DonorPanel:
         return np.concatenate([np.arange(*self.bounds[k : k + 2]) for k in populations])
 
     def alleles(self, population: int) -> np.ndarray:
-        """Shape (n_haplotypes, n_sites), uint8."""
+        """Unpack one population's haplotypes, as uint8 of shape (n_haplotypes, n_sites)."""
         own = self.bits[self.bounds[population] : self.bounds[population + 1]]
         return np.unpackbits(own, axis=1, count=self.n_sites, bitorder="little")
 
     def as_matrix(self) -> Matrix:
-        """Phased genotypes, each of two neighbouring rows."""
+        """Return the donors as phased genotypes, pairing each two consecutive rows."""
         pairs = (self.alleles(k).reshape(-1, 2, self.n_sites) for k in range(len(self.sizes)))
         return concatenate([PackedMatrix.from_haplotypes(each.view(np.int8)) for each in pairs])
 
     def dealt(self, places: np.ndarray, rng: np.random.Generator) -> DonorPanel:
-        """The same stretches of haplotype, shuffled so that no row is one animal's any more.
+        """Shuffle each population's rows within each stretch, so that no row is one animal's.
 
         Everything that a model stores must be cut at the same places. Any haplotype that spans a
         cut would show which two stretches belong together.
@@ -93,30 +97,33 @@ class DealtPanel(Panel):
 
     @classmethod
     def of(cls, whole: Panel, dealt: DonorPanel) -> DealtPanel:
-        """`whole` is a panel of purebreds in the order of their populations."""
+        """Build the panel of `dealt`, whose source `whole` holds purebreds sorted by population."""
         families = Families.unrelated(len(whole.Y))
         return cls(dealt.as_matrix(), whole.Y, families, whole.genetic_map, whole.windows, whole)
 
     @cached_property
     def frequencies(self) -> np.ndarray:
-        """Those of the whole references, in which relatives count for less."""
+        """The allele frequencies of the original references, with relatives down-weighted."""
         return self.whole.frequencies
 
 
 def window_places(windows: Windows) -> np.ndarray:
-    """Each SNP at the place of its window's first, so that dealing cuts no window in two."""
+    """Give each SNP the position of its window's first SNP, so that dealing splits no window."""
     return windows.places[windows.bounds[windows.of_snps]]
 
 
 def dealt_stretches(places: np.ndarray) -> np.ndarray:
-    """Number the stretches of `Windows.places`, within which a dealt donor is one haplotype."""
+    """Return the number of each SNP's stretch, given its position in `Windows.places`.
+
+    Within a stretch, a dealt donor is one real haplotype.
+    """
     opens = np.diff(places, prepend=-np.inf) > CHROMOSOME_GAP / 2
     cells = (places - places[opens][opens.cumsum() - 1]) // DEALT_CM
     return np.cumsum(opens | (np.diff(cells, prepend=0) != 0))
 
 
 def deal(rows: np.ndarray, stretches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Put the rows in the order of a fresh hash, within each run of equal `stretches`.
+    """Sort the rows by a randomly keyed hash of their alleles, separately within each stretch.
 
     The order depends on the stretch's content alone, so that knowing the seed does not undo it.
     """

@@ -7,15 +7,17 @@ import numpy as np
 from skancestry._kernels._vectors import LANES
 from skancestry._solvers.genome._windows import CHROMOSOME_GAP
 
+# The alleles of this many sites are packed into one word.
 WORD = 32
-# The phase is lost from one lane to the next, so few sites fill few lanes.
+# A lane is filled to this many words before the next is used, because the phase is lost from one
+# lane to the next.
 _MIN_WORDS = 8
-# SNPs at one place still let a donor change now and then.
+# Added to each gap, in cM, so that the donor can change even between SNPs at one position.
 _MIN_GAP = 0.002
 
 
 def n_words(n_sites: int) -> int:
-    """The words of `WORD` sites in each lane."""
+    """Return how many words of `WORD` sites each lane needs."""
     return max(-(-n_sites // (WORD * LANES)), min(-(-n_sites // WORD), _MIN_WORDS), 1)
 
 
@@ -25,15 +27,19 @@ def site_gaps(places: np.ndarray) -> np.ndarray:
 
 
 def jump_chances(gaps: np.ndarray, rate: float) -> np.ndarray:
-    """The chance of a new donor across each gap, at a varying rate of mean `rate` a cM."""
+    """Return the probability of a new donor across each gap.
+
+    The rate of donor changes is taken to be exponentially distributed, with mean `rate` per cM.
+    """
     odds = np.float32(rate) * gaps
     return odds / (1 + odds)
 
 
 class SiteLanes:
-    """Equal runs of the sites at `places`, a run in each lane. Each starts like a chromosome.
+    """Cuts the sites at `places` into equal runs, one for each SIMD lane.
 
-    ``gaps[row]`` is the distance from the row before, with a last row for the lanes' ends.
+    Each run starts like a new chromosome. ``gaps[row]`` is the distance from the row before, with
+    an extra last row for the lanes' ends.
     """
 
     def __init__(self, places: np.ndarray) -> None:
@@ -43,7 +49,7 @@ class SiteLanes:
         self.gaps = np.pad(laid[1:], ((1, 1), (0, 0)), constant_values=CHROMOSOME_GAP)
 
     def lay(self, values: np.ndarray, fill: float) -> np.ndarray:
-        """From (..., n_sites) to float32 of shape (..., n_rows, LANES)."""
+        """Rearrange values of shape (..., n_sites) as float32 of shape (..., n_rows, LANES)."""
         padded = np.full((*values.shape[:-1], LANES * self.n_rows), fill, np.float32)
         padded[..., : self.n_sites] = values
         return np.ascontiguousarray(padded.reshape(*values.shape[:-1], LANES, -1).mT)

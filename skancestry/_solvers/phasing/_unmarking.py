@@ -14,17 +14,21 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._phaser import phase_references
 
-# The sum of this many animals' genotypes does not tell any one's.
+# The fewest animals that must share such a difference. The sum of this many animals' genotypes does
+# not reveal those of any one.
 MIN_CROWD = 4
 # A missing allele of a phased panel is copied from the haplotype that matches best in a run of this
 # many sites. That is enough to tell haplotypes apart, and seldom spans a recombination.
 _MATCHED_SITES = 64
-# The haplotypes that it may be copied from. The time grows with their number.
+# A missing allele is copied from one of at most this many haplotypes, which bounds the time.
 _MAX_SOURCES = 128
 
 
 def n_stored(n_animals: int, most: int) -> int:
-    """How many of a population's animals to store, up to `most`: all, or all but a crowd."""
+    """Return how many of a population's animals to store, up to `most`.
+
+    Either all are stored, or at least `MIN_CROWD` are left out.
+    """
     return n_animals if n_animals <= most else min(most, n_animals - MIN_CROWD)
 
 
@@ -36,7 +40,10 @@ def phase_for_storage(
     rows: np.ndarray | None = None,
     earlier: tuple[DonorPanel, np.ndarray] | None = None,
 ) -> DonorPanel:
-    """The donors of `phase_references`, without a trace of their missing calls. Deal them next."""
+    """Phase the references as `phase_references` does, and hide which calls were missing.
+
+    The rows are still whole animals, so deal the result before storing it.
+    """
     donors = phase_references(panel, sites, rng, n_jobs, rows, earlier)
     X = panel.X.take(rows=np.concatenate(panel.members) if rows is None else rows)
     if X.call_counts().min() == X.shape[1]:
@@ -55,7 +62,10 @@ def phase_for_storage(
 
 
 def _copy_missing_alleles(alleles: np.ndarray, given: np.ndarray) -> None:
-    """Fill in `alleles` where `given` lacks them. The commoner allele there would be a mark."""
+    """Fill in `alleles` where `given` lacks them, from the best-matching haplotype.
+
+    Filling in the major allele would show which calls were missing.
+    """
     for start in range(0, given.shape[1], _MATCHED_SITES):
         run = given[:, start : start + _MATCHED_SITES]
         rows, sites = np.nonzero(run < 0)
