@@ -5,7 +5,9 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, lane_sum, load, splat, store
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 def baum_welch(
@@ -106,7 +108,7 @@ def _update(
     transition_prior: float,
     emission_prior: float,
 ) -> None:
-    """The backward pass, which replaces each SNP's parameters once it has used them."""
+    """Run the backward pass, and re-estimate each SNP's parameters once it has used them."""
     n_snps = len(seen)
     n_groups = scaled.shape[1]
     n_founders = scaled.shape[2]

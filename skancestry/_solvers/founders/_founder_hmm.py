@@ -12,23 +12,28 @@ from skancestry._kernels._vectors import LANES
 from skancestry._solvers.founders._baum_welch import baum_welch
 from skancestry._solvers.founders._pair_loops import CODES_PER_NAT, pair_passes
 
+# The compiled loops keep one founder in each SIMD lane.
 MAX_FOUNDERS = LANES
-# Pseudo-counts: of all moves out of a founder, and of each of its alleles. Without them a haplotype
-# that the references lack would be impossible; a whole count would swamp a founder's few members.
-_TRANSITION_PRIOR, _EMISSION_PRIOR = 0.25, 0.025
-# Later iterations fit the references better, and other haplotypes no better.
+# The total pseudocount of the transitions out of a founder. Without pseudocounts a haplotype that
+# the references lack would be impossible, while a whole count would swamp a founder's few members.
+_TRANSITION_PRIOR = 0.25
+# The pseudocount of each of a founder's two alleles.
+_EMISSION_PRIOR = 0.025
+# The Baum-Welch iterations. More fit the references better, but other haplotypes no better.
 _N_ITER = 15
+# The probability of keeping the founder, as opposed to drawing one at random, at the start of
+# training.
 _START_STAY = 0.9
 
 
 @record
 @dataclass(frozen=True)
 class FounderHMMs:
-    """For each population and segment, founders with their own moves and alleles at every SNP.
+    """An HMM for each population and segment, whose founders have their own parameters at each SNP.
 
     Segment ``s`` holds the SNPs ``bounds[s]:bounds[s + 1]``. ``codes`` has shape (n_populations,
-    n_snps, n_founders, n_founders + 2): the chances of moving from a founder of the SNP before to
-    each founder, and of a founder's alleles 0 and 1, at a byte each.
+    n_snps, n_founders, n_founders + 2): the probabilities of moving from a founder of the previous
+    SNP to each founder, and then of that row's founder emitting alleles 0 and 1, at a byte each.
 
     The methods take the likelihoods of the three genotypes, (n_snps, 3), and pairs of populations,
     (n_pairs, 2). With `HAPLOID` first in a pair, genotypes 0 and 1 are a haplotype's alleles.
@@ -80,7 +85,11 @@ class FounderHMMs:
     def split_log_likelihoods(
         self, likelihoods: np.ndarray, segment: int, pairs: np.ndarray
     ) -> np.ndarray:
-        """Of a segment whose first 0, 1, 2... SNPs are from one pair, and the rest from another."""
+        """Return a segment's log-likelihood for each place of a change between the two `pairs`.
+
+        Entry i has the first i SNPs from the first pair of populations, and the rest from the
+        second.
+        """
         bounds = self.bounds[segment : segment + 2]
         found = pair_passes(self.codes, bounds, pairs, likelihoods[bounds[0] : bounds[1]], True)
         before, after = np.log(found[[0, 1], [0, 1]], dtype=float)
@@ -96,7 +105,8 @@ def _train(
 ) -> tuple[np.ndarray, np.ndarray]:
     alleles = np.ascontiguousarray(haplotypes.T, np.int8)
     n_snps, n_haplotypes = alleles.shape
-    # Each founder starts as a blurred reference, and the blur parts those that start alike.
+    # Each founder starts as a noisy copy of a reference. The noise breaks ties between equal
+    # references.
     order = rng.random((len(bounds) - 1, n_haplotypes)).argsort(axis=1)
     seeds = np.repeat(order[:, np.arange(n_founders) % n_haplotypes], np.diff(bounds), axis=0)
     start = np.array([0.1, 0.7, 0.4], np.float32)[np.take_along_axis(alleles, seeds, axis=1)]

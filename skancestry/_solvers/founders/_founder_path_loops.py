@@ -5,7 +5,9 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, load, splat, store
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 @jit(_nrt=False)
@@ -21,12 +23,12 @@ def draw_paths(
     paths: np.ndarray,
     jumps: np.ndarray,
 ) -> None:
-    """Filter `LANES` haplotypes at a time, and sample each backwards.
+    """Draw the paths by forward filtering and backward sampling, `LANES` haplotypes at a time.
 
     Population k has the rows ``bounds[k]:bounds[k + 1]`` of `alleles`. It keeps its founder on the
     way to SNP j with chance ``keep[k, j]``, and else jumps by ``moves[k]``, whose last row starts
-    the segment. ``ones[j, a]`` is the chance that founder a shows allele 1. The founders number a
-    multiple of four, which are summed side by side.
+    the segment. ``ones[j, a]`` is the chance that founder a shows allele 1. The number of founders
+    must be a multiple of four, since the loop is unrolled by four.
     """
     n_snps, n_founders = ones.shape
     seen = stayed[n_snps]
@@ -76,7 +78,8 @@ def draw_paths(
                 chance = 0.0
                 for snp in range(n_snps - 1, -1, -1):
                     if founder < 0 or jumps[row, snp + 1]:
-                        # What is left of the number that chose to jump chooses the origin.
+                        # Rescale the uniform number that decided on the jump, and reuse it to
+                        # choose the previous founder.
                         uniform = uniforms[row, snp + 1]
                         left, to = 0.0, founder
                         for a in range(n_founders):
@@ -102,7 +105,7 @@ def count_paths(
 ) -> None:
     """Add to ``seen[j, founder, allele]``, ``moves[k, from, to]`` and ``jumps_by_snp[k, j]``.
 
-    The last allele is the missing one, and the last founder of origin is the segment's start.
+    The last index of ``allele`` counts missing calls, and that of ``from`` the segment's start.
     """
     for k in range(len(bounds) - 1):
         for row in range(bounds[k], bounds[k + 1]):

@@ -28,10 +28,15 @@ from skancestry._solvers.hmm._site_loops import HUB
 
 # The weight of the Beta prior on a block's allele: small, so that most blocks have one allele.
 ALLELE_PRIOR = 0.03
-# Normal priors on the concentration's logarithm and on the discounts' log odds, whose centre grows
-# with the root of the gap: a short gap may hold a hot spot that the map averages away.
-LOG_CONCENTRATION, ODDS_AT_ONE_CM, PRIOR_SD = 0.5, 0.3, 1.0
-# The SNPs of one sampler: enough to learn its rates from, and few enough to stay in the cache.
+# The mean of the normal prior on the log concentration.
+LOG_CONCENTRATION = 0.5
+# The prior median of a discount's odds across 1 cM. It grows only with the square root of the gap,
+# since a short gap may hold a recombination hot spot that the map averages away.
+ODDS_AT_ONE_CM = 0.3
+# The prior standard deviation of the log concentration and of the discounts' log odds.
+PRIOR_SD = 1.0
+# Each sampler covers about this many SNPs: enough to learn its rates from, and few enough to stay
+# in the cache.
 _STRETCH = 600
 
 
@@ -43,7 +48,10 @@ def fit_frag_coag(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> list[SiteChain]:
-    """For each draw, every population's chain. `gaps` are infinite at chromosomes' starts."""
+    """Return a chain of all populations for each posterior draw.
+
+    `gaps` are the cM before each SNP, infinite where a chromosome starts.
+    """
     n_parts = -(-len(gaps) // _STRETCH)
     parts = stretches(np.arange(n_parts) * len(gaps) // n_parts, len(gaps))
     frequencies = panel.frequencies
@@ -65,7 +73,7 @@ def fit_frag_coag(
 
 
 class PartitionSampler:
-    """Partitions of `haplotypes`, (n, n_snps) with -1 for missing, at and between the SNPs.
+    """Samples the partitions of `haplotypes`, (n, n_snps) with -1 for missing, along the SNPs.
 
     `gaps`, in cM, are positive, and infinite where a chromosome starts. Those within a factor
     of two share a discount. The first `sweep` places the haplotypes one after another.
@@ -94,7 +102,7 @@ class PartitionSampler:
 
     @property
     def discounts(self) -> np.ndarray:
-        """Of the gap before each SNP."""
+        """The discount of the gap before each SNP, which is 1 where a chromosome starts."""
         found = np.ones(len(self.totals))
         found[self.linked] = expit(self.log_odds)[self.classes]
         return found
@@ -146,7 +154,10 @@ class PartitionSampler:
         self.concentration = np.exp(grid_gibbs(start, of_log_concentration, self.rng)[0])
 
     def predictive(self) -> Piece:
-        """The chain of one more haplotype: each SNP's blocks, and last a block of its own."""
+        """Return the predictive chain of a new haplotype.
+
+        The states at each SNP are the existing blocks, and last a new block.
+        """
         blocks = np.pad(self.blocks, ((0, 0), (0, 0), (0, 1)))
         is_state = blocks[:, SIZE] > 0
         is_state[:, -1] = True
@@ -157,7 +168,8 @@ class PartitionSampler:
         own = places[at, slots]
         is_new = size == 0
 
-        # A haplotype follows a fragment of its block, or passes the hub as a fragment of its own.
+        # A haplotype either follows an existing fragment of its block, or forms a new fragment,
+        # which the chain represents by the silent hub state.
         snps, slot = np.nonzero(self.fragments[:, SIZE])
         members, source, target = self.fragments[snps, :, slot].T
         following = (members - discounts[snps]) / blocks[snps - 1, SIZE, source]
@@ -185,7 +197,11 @@ class PartitionSampler:
         )
 
     def _tally(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The distinct pairs of a gap's class and a positive value, and their counts by class."""
+        """Tally the positive `values` by their gap's class.
+
+        Returns the classes and values of the distinct pairs, and their counts,
+        (n_pairs, n_classes).
+        """
         width = len(self.paths) + 1
         table = np.bincount((width * self.classes[:, None] + values)[values > 0])
         classes, found = np.divmod(np.flatnonzero(table), width)

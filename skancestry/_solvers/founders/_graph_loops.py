@@ -15,7 +15,7 @@ def graph_nodes(
 ) -> np.ndarray:
     """The node that each haplotype reaches after each SNP of `alleles`, (n_snps, n_haplotypes).
 
-    ``remaining[j]`` SNPs follow SNP j on its chromosome.
+    ``remaining[j]`` is the number of SNPs that follow SNP j on its chromosome.
     """
     n_snps, n = alleles.shape
     orders, shared = np.zeros((2, n_snps, n + 1), np.int32)
@@ -34,7 +34,10 @@ def graph_nodes(
 def _sort_by_continuation(
     alleles: np.ndarray, remaining: np.ndarray, orders: np.ndarray, shared: np.ndarray
 ) -> None:
-    """``shared[j, i]`` counts the SNPs after j that haplotypes i - 1 and i of its order share."""
+    """Sort the haplotypes by their alleles after each SNP j, into ``orders[j]``.
+
+    ``shared[j, i]`` receives the length of the match between haplotypes i - 1 and i of that order.
+    """
     n_snps, n = alleles.shape
     for snp in range(n_snps - 1, 0, -1):
         place = 0
@@ -74,7 +77,10 @@ def _find_runs(shared: np.ndarray, remaining: int, work: np.ndarray) -> int:
 def _score(
     counts: np.ndarray, sizes: np.ndarray, x: int, y: int, n_runs: int, scale: float, shift: float
 ) -> float:
-    """The largest difference in the chance of a continuation; infinite if too large to merge."""
+    """Return the largest difference between two nodes in the probability of a continuation.
+
+    It is infinite if the difference is too large for the nodes to merge.
+    """
     n_x = np.float32(sizes[x])
     n_y = np.float32(sizes[y])
     largest = np.float32(0)
@@ -99,6 +105,7 @@ def _merge(
     work: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
+    """Split the nodes by allele at each SNP, and greedily merge the most similar ones."""
     n_snps, n = alleles.shape
     starts = work[0]
     stops = work[1]

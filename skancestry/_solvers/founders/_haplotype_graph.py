@@ -16,23 +16,23 @@ from skancestry._solvers.founders._pieces import (
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.hmm._site_chain import SiteChain
 
-# An edge's members count with this many more, drawn from the population: an edge that few
-# references follow rules out the other allele less firmly.
+# The weight, in haplotypes, of the population's allele frequency in each edge's emission. An edge
+# that few references follow then rules out the other allele less firmly.
 _ALLELE_PRIOR = 0.5
-# Short chromosomes are built together, to outweigh the cost of a call.
+# Short chromosomes are built together in groups of about this many SNPs, to save the cost of calls.
 _MIN_SNPS = 2000
 
 
 def fit_graphs(
     panel: Panel, gaps: np.ndarray, scale: float, shift: float, n_jobs: int | None
 ) -> SiteChain:
-    """The graph of each population of a phased panel. An infinite gap starts a chromosome."""
+    """Fit a graph to each population of a phased panel. An infinite gap starts a chromosome."""
     starts = np.flatnonzero(np.isinf(gaps))
     frequencies = panel.frequencies
     groups = stretches(starts[np.unique(starts // _MIN_SNPS, return_index=True)[1]], len(gaps))
     n = 2 * max(map(len, panel.members))
     longest = max(g.stop - g.start for g in groups)
-    # Tables by SNP and haplotype, and by pair of haplotypes.
+    # Each thread needs tables by SNP and haplotype, and by pair of haplotypes.
     each = 40.0 * n * longest + 16.0 * n**2
     threads = min(thread_count(n_jobs), len(frequencies))
     require_memory(threads * each, "Building the graphs", "Use fewer references or threads.")
@@ -63,7 +63,8 @@ def haplotype_graph(
     remaining = ends[np.searchsorted(ends, snps, "right")] - snps - 1
     reached = graph_nodes(alleles, remaining, scale, shift)
 
-    # An edge is a SNP, the node that it leaves and an allele. The last node of all is the root.
+    # An edge is identified by its SNP, the node that it leaves and its allele. The last SNP's node
+    # is the root, so rolling gives the first SNP its origin.
     width = reached.max() + 1
     keys = 2 * (width * snps[:, None] + np.roll(reached, 1, axis=0)) + alleles
     table = np.bincount(keys.ravel(), minlength=2 * width * n_snps)

@@ -16,14 +16,21 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.hmm._site_chain import SiteChain
 from skancestry._solvers.hmm._site_loops import HUB
 
-# The concentrations of the founders' weights, and of each row of moves about those weights.
-GAMMA, ALPHA = 2.0, 8.0
-# A founder's chance of showing the other allele is Beta, with a mean of 1%.
+# The concentration of the Dirichlet process from which the founders' shared weights are drawn.
+GAMMA = 2.0
+# The concentration of each row of transitions around those weights.
+ALPHA = 8.0
+# The Beta prior on a founder's probability of emitting the other allele. Its mean is 1%.
 MUTATION_PRIOR = 0.5, 49.5
-# The logarithm of a population's jumps per cM is normal.
-LOG_RATE, LOG_RATE_SD = 0.0, 1.5
-# Far below any probability that matters, and far above float32's slow subnormal numbers.
-_LEAST_MOVE, _LEAST_MUTATION = 1e-12, 1e-6
+# The mean of the normal prior on the logarithm of a population's jumps per cM.
+LOG_RATE = 0.0
+# The standard deviation of that prior.
+LOG_RATE_SD = 1.5
+# The floor on a transition probability. It is far below any that matters, and far above float32's
+# slow subnormal numbers.
+_LEAST_MOVE = 1e-12
+# The floor on a mutation probability, for the same reason.
+_LEAST_MUTATION = 1e-6
 
 
 def fit_infinite_hmm(
@@ -35,14 +42,14 @@ def fit_infinite_hmm(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[list[SiteChain], np.ndarray]:
-    """For each draw, every population's chain; and each segment's last number of founders."""
+    """Return a chain of all populations for each draw, and each segment's final founder count."""
     groups = [reference_haplotypes(panel, k) for k in range(len(panel.members))]
     haplotypes = np.vstack(groups)
     bounds = np.cumsum([0, *map(len, groups)])
     frequencies = panel.frequencies.mean(axis=0)
     segments = _segments(gaps, segment_size)
     generators = rng.spawn(len(segments))
-    # A founder dies far sooner than one is born, so the sampler starts with plenty.
+    # The sampler loses founders far more readily than it creates them, so it starts with plenty.
     n_start = int(np.ceil(np.sqrt(2 * len(haplotypes))))
 
     def sample(index: int) -> list[FounderSampler]:
@@ -73,7 +80,7 @@ def _segments(gaps: np.ndarray, size: int) -> list[slice]:
 
 
 class FounderSampler:
-    """The paths of `haplotypes`, (n, n_snps) with -1 for missing, through one segment's founders.
+    """Samples the paths of `haplotypes`, (n, n_snps) with -1 for missing, through one segment.
 
     Population k has the rows ``bounds[k]:bounds[k + 1]``. `gaps` are the cM between the SNPs, and
     a founder has allele 1 with the chances `frequencies`. Only founders in use are kept:
@@ -107,7 +114,10 @@ class FounderSampler:
         return len(self.mutation)
 
     def set_paths(self, paths: np.ndarray, jumps: np.ndarray) -> None:
-        """Take each haplotype's founders, numbered from 0 without holes, and where it jumped."""
+        """Store the paths and their jumps, and count them.
+
+        Founders are numbered from 0 without gaps.
+        """
         self.paths, self.jumps = paths, jumps
         n_founders = paths.max() + 1
         n_snps = paths.shape[1]
@@ -120,13 +130,14 @@ class FounderSampler:
     def sweep(self) -> None:
         """Redraw all parameters given the paths, and then the paths.
 
-        A slice under the least weight in use leaves finitely many founders to choose from. Its
-        density depends on that least weight, which is what the acceptance corrects for.
+        A slice variable, drawn below the smallest weight in use, leaves finitely many founders to
+        choose from. Its density depends on that weight, which a Metropolis-Hastings step corrects
+        for.
         """
         rng = self.rng
         self.weights = rng.dirichlet(np.append(self._tables(), GAMMA))
         if self._is_started:  # The starting paths have no jumps to learn from.
-            self.log_rates = grid_gibbs(self.log_rates, self._of_log_rates, rng)
+            self.log_rates = grid_gibbs(self.log_rates, self._log_rate_posterior, rng)
         self._is_started = True
         alleles = rng.random(self.seen.shape[:2]) < self._founder_alleles()
         unlike = np.where(alleles, self.seen[..., 0], self.seen[..., 1]).sum(axis=0)
@@ -150,10 +161,10 @@ class FounderSampler:
             self.set_paths((np.cumsum(is_used, dtype=np.int32) - 1).take(paths), jumps)
 
     def predictive(self, before: FounderSampler | None = None) -> list[Piece]:
-        """Each population's chain, by the posterior means given the paths.
+        """Return each population's predictive chain, at the posterior means given the paths.
 
-        The founders that a population does not use are one last state. The segment is entered from
-        the one `before` it as the population's haplotypes entered it.
+        The founders that a population does not use are merged into one last state. The transitions
+        from the segment `before` are counted from the population's own haplotypes.
         """
         n_snps = len(self.seen)
         founders = self._founder_alleles()
@@ -182,13 +193,16 @@ class FounderSampler:
         return pieces
 
     def _states(self, population: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The founders that it uses, and its haplotypes' first and last places among them."""
+        """Return the founders that a population uses, and its haplotypes' first and last states."""
         own = np.flatnonzero(self.moves[population].any(axis=0))
         paths = self.paths[self.bounds[population] : self.bounds[population + 1]]
         return own, np.searchsorted(own, paths[:, 0]), np.searchsorted(own, paths[:, -1])
 
     def _tables(self) -> np.ndarray:
-        """How many of the moves to each founder were drawn from the shared weights."""
+        """Draw each founder's number of tables in the Chinese restaurant franchise.
+
+        That is the number of jumps to it that were drawn from the shared weights.
+        """
         cells = np.flatnonzero(self.moves)
         counts = self.moves.ravel()[cells]
         founders = np.repeat(cells % self.n_founders, counts)
@@ -196,7 +210,8 @@ class FounderSampler:
         prior = ALPHA * self.weights[founders]
         return np.bincount(founders, self.rng.random(len(prior)) * (prior + earlier) < prior)
 
-    def _of_log_rates(self, grid: np.ndarray) -> np.ndarray:
+    def _log_rate_posterior(self, grid: np.ndarray) -> np.ndarray:
+        """Return the unnormalised log posterior of each population's log jump rate on `grid`."""
         events = np.exp(grid)[..., None] * self.gaps
         jumps = self.n_jumps[:, 1:]
         stays = np.diff(self.bounds)[:, None] - jumps
@@ -209,6 +224,7 @@ class FounderSampler:
         return expit(logit(self.frequencies)[:, None] + excess * logit(self.mutation))
 
     def _keep(self) -> np.ndarray:
+        """Return each population's probability of not jumping on the way to each SNP."""
         return np.exp(-np.outer(np.exp(self.log_rates), np.append(np.inf, self.gaps)))
 
     def _draw_paths(self, weights: np.ndarray, ones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -233,7 +249,10 @@ class FounderSampler:
 
 
 def _edges(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Sources, targets and weights: the moves counted, and those of the `prior` through the hub."""
+    """Return the rows of sources, targets and weights of a transition matrix's edges.
+
+    The counted transitions are direct edges, and the `prior` goes through the silent hub state.
+    """
     totals = counts.sum(axis=1) + ALPHA
     (sources, targets) = np.nonzero(counts)
     return np.hstack(
@@ -251,7 +270,7 @@ def _mutation(unlike: np.ndarray, alike: np.ndarray, rng: np.random.Generator) -
 
 
 def _sticks(rest: float, least: float, rng: np.random.Generator) -> list[float]:
-    """The weights above `least` into which `rest` breaks, and last the sum of the others."""
+    """Break `rest` by stick-breaking; return the weights above `least`, then the others' sum."""
     found, small = [], 0.0
     while rest > least:
         stick = rest * rng.beta(1, GAMMA)
@@ -264,7 +283,7 @@ def _sticks(rest: float, least: float, rng: np.random.Generator) -> list[float]:
 
 
 def _clusters(haplotypes: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Each haplotype's nearest of up to `n_clusters` that k-means++ picks, numbered from 0."""
+    """Pick up to `n_clusters` haplotypes by k-means++, and number each haplotype's nearest."""
     signs = np.array([-1, 1, 0], np.float32)[haplotypes]
     called = np.abs(signs)
     nearest = np.zeros(len(signs), int)

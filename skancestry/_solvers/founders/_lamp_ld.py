@@ -18,13 +18,13 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._scores import WindowScores
 from skancestry._solvers.genome._windows import Windows
 
-# The likelihoods of the genotypes 0, 1 and 2 that stand for the alleles 0, 1 and missing.
+# A haplotype's alleles 0, 1 and missing, as the genotype likelihoods that a haploid pair takes.
 _OF_ALLELES = np.array([[1, 0, 0], [0, 1, 0], [1, 1, 0]], np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentScores(WindowScores):
-    """Scores of segments with these ``gaps``, and `SegmentScorer.refine` for their sample."""
+    """The scores of a sample's segments, with their ``gaps`` and its `SegmentScorer.refine`."""
 
     gaps: np.ndarray
     refine: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -33,9 +33,10 @@ class SegmentScores(WindowScores):
 @record
 @dataclass(frozen=True, eq=False)
 class SegmentScorer:
-    """The ``hmms`` of segments that lie ``gaps`` cM apart, and those ``shifted`` by half of one.
+    """Founder HMMs of segments that lie ``gaps`` cM apart.
 
-    Each segment is a run of whole windows.
+    ``shifted`` holds a second set, offset by half a segment, which places the breakpoints. Each
+    segment is a run of whole windows.
     """
 
     hmms: FounderHMMs
@@ -51,7 +52,7 @@ class SegmentScorer:
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> SegmentScorer:
-        """With segments of `size` cM."""
+        """Train both sets of HMMs on segments of `size` cM."""
         windows = panel.windows
         (edges, gaps) = _segments(panel.windows, size)
         haplotypes = [reference_haplotypes(panel, k) for k in range(len(panel.members))]
@@ -87,10 +88,10 @@ class SegmentScorer:
         probabilities: np.ndarray,
         paths: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each copy's `probabilities` and `paths` by window, from those by segment.
+        """Convert each copy's `probabilities` and `paths` from segments to windows.
 
-        Where the pair of populations changes, the change moves to its median place between the
-        two segments' middles, and the probabilities pass over as the posterior of that place does.
+        Where the pair of populations changes, the breakpoint moves to its posterior median between
+        the two segments' middles. The probabilities are interpolated by its cumulative posterior.
         """
         edges = np.searchsorted(windows.bounds, self.hmms.bounds)
         middles = _middles(edges)
@@ -112,7 +113,7 @@ class SegmentScorer:
 
 
 def _segments(windows: Windows, size: float) -> tuple[np.ndarray, np.ndarray]:
-    """The windows at which segments start, and their number; and the cM before each segment."""
+    """Return the segments' edges as window indices, and the cM before each segment."""
     opens = np.isinf(windows.gaps)
     places = windows.places[windows.bounds[:-1]]
     cells = (places - places[opens][np.cumsum(opens) - 1]) // size

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+# The number of points in the grid of `grid_gibbs`.
 _N_POINTS = 12
-# The spacing is drawn anew each time, since a posterior's width depends on the panel.
+# The range of the grid's log spacing. The spacing is drawn anew each time, since a posterior's
+# width depends on the panel.
 _LOG_SPACINGS = np.log([0.01, 0.5])
 
 
 def draws(sweep: Callable[[], None], n_iter: int, n_draws: int) -> Iterator[None]:
-    """Make `n_iter` sweeps, and pause after the last and others of the second half."""
+    """Run `n_iter` sweeps, and yield after `n_draws` evenly spaced ones of the second half."""
     kept = n_iter - np.arange(n_draws) * n_iter // (2 * n_draws)
     for done in range(1, n_iter + 1):
         sweep()
@@ -21,9 +23,9 @@ def draws(sweep: Callable[[], None], n_iter: int, n_draws: int) -> Iterator[None
 def grid_gibbs(
     values: np.ndarray, log_density: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
-    """Redraw each of the independent `values` among the points of a grid laid at random on it.
+    """Redraw each of the independent `values` from a randomly placed grid that contains it.
 
-    `log_density` maps candidates, (n_points, n_values), to as many unnormalised densities.
+    `log_density` maps candidates, (n_points, n_values), to their unnormalised log densities.
     """
     steps = np.arange(_N_POINTS)[:, None] - rng.integers(_N_POINTS, size=len(values))
     grid = values + steps * np.exp(rng.uniform(*_LOG_SPACINGS))

@@ -9,11 +9,15 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, lane_sum, load, splat, store
 
+# As the first population of a pair, this marks a single haplotype.
 HAPLOID = -1
 # A probability p is kept in a byte, as -16 log p: to within 3%, and down to 1e-7.
 CODES_PER_NAT = 16
+# The probability that each byte stands for.
 PROBABILITIES = np.exp(-np.arange(256) / CODES_PER_NAT).astype(np.float32)
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 def pair_passes(
@@ -23,11 +27,11 @@ def pair_passes(
     likelihoods: np.ndarray,
     both_ways: bool,
 ) -> np.ndarray:
-    """The probability of the data at each SNP, (1 or 3, n_pairs, n_snps).
+    """Return conditional probabilities of each SNP's data, (1 or 3, n_pairs, n_snps).
 
-    It is given the SNPs of its segment before it and, with `both_ways`, given those after it and
-    given both. `likelihoods` start at ``bounds[0]``. Only the first population
-    of a pair may be `HAPLOID`.
+    The first is given the earlier SNPs of the segment. With `both_ways`, the second is given the
+    later SNPs, and the third is given both. `likelihoods` start at the SNP ``bounds[0]``. Only the
+    first population of a pair may be `HAPLOID`.
     """
     populations, places = np.unique(np.asarray(pairs, np.intp), return_inverse=True)
     if populations[-1] >= len(codes) or len(likelihoods) != bounds[-1] - bounds[0]:
@@ -81,7 +85,11 @@ def _passes(
 def _unpack(
     codes: np.ndarray, moves: np.ndarray, reverse: np.ndarray, ones: np.ndarray, margins: np.ndarray
 ) -> None:
-    """Transitions, their transposes if wanted, the chances of allele 1, and of each founder."""
+    """Decode one population's transitions into `moves`, and its emissions into `ones`.
+
+    If `reverse` is not empty it receives the transposed transitions, and `margins` the founders'
+    marginal probabilities.
+    """
     n_snps, n_founders, _ = codes.shape
     for snp in range(n_snps):
         for a in range(n_founders):
@@ -113,7 +121,7 @@ def _step(
     n_rows: int,
     half: np.ndarray,
 ) -> None:
-    """Move the founders of `message`, one HMM after the other."""
+    """Apply the transitions to `message`, for one HMM and then for the other."""
     n_founders = moves.shape[2]
     first = (m * moves.shape[1] + snp) * n_founders
     for row in range(n_rows):

@@ -10,13 +10,29 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, lane_sum, load, splat, store, where_less
 
-# Of a block: its members, those with a call and with allele 1, and its fragments in and out.
-SIZE, CALLED, ONES, N_IN, N_OUT = range(5)
-# Of a fragment, after its SIZE: the blocks that it leaves and joins.
-SOURCE, TARGET = 1, 2
-# Of a SNP: bounds on the slots in use, and the number of fragments.
-BLOCK_SLOTS, FRAGMENT_SLOTS, N_FRAGMENTS = range(3)
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# The counts kept for a block. First comes its number of haplotypes.
+SIZE = 0
+# Its haplotypes with a call.
+CALLED = 1
+# Its haplotypes with allele 1.
+ONES = 2
+# The fragments that join it.
+N_IN = 3
+# The fragments that leave it.
+N_OUT = 4
+# A fragment has a SIZE too, and then the block that it leaves.
+SOURCE = 1
+# The block that a fragment joins.
+TARGET = 2
+# The totals kept for a SNP. First comes an upper bound on the block slots in use.
+BLOCK_SLOTS = 0
+# An upper bound on the fragment slots in use.
+FRAGMENT_SLOTS = 1
+# The number of fragments.
+N_FRAGMENTS = 2
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 @jit(_nrt=False, forceinline=True)
@@ -69,10 +85,11 @@ def redraw_path(
     uniforms: np.ndarray,
     messages: np.ndarray,
 ) -> None:
-    """Every SNP needs a free slot of each kind. `path`, (n_snps, 2), is -1 before its first draw.
+    """Remove one haplotype from the partitions, and draw its `path` anew.
 
-    ``messages[j, :, a]`` holds the likelihood from SNP j on in block a, and the sum over the ways
-    out of a. A new fragment's likelihood is scaled to 1.
+    `path` is (n_snps, 2), and -1 before its first draw. Every SNP needs a free block slot and a
+    free fragment slot. ``messages[j, :, a]`` holds the likelihood from SNP j onward in block a, and
+    the sum over the ways out of a. A new fragment's likelihood is scaled to 1.
     """
     n_snps = len(alleles)
     is_placed = path[0, 0] >= 0

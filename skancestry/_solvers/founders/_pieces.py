@@ -10,7 +10,7 @@ import numpy as np
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.hmm._site_chain import SiteChain
 
-# No allele is ruled out more firmly than a genotyping error would allow.
+# Emission probabilities are kept this far from 0 and 1, to allow for genotyping errors.
 _TYPING_ERROR = 1e-3
 
 
@@ -28,7 +28,7 @@ class Piece(NamedTuple):
 
 
 def chain_of(pieces: Sequence[Piece]) -> SiteChain:
-    """The pieces in order. Where no edge leads to a SNP, its state is drawn afresh."""
+    """Join `pieces` into one chain. Where no edge leads to a SNP, its state is drawn afresh."""
     offsets = np.cumsum([0, *(len(piece.weights) for piece in pieces)])
     moved = [p._replace(edge_bounds=p.edge_bounds + offset) for p, offset in zip(pieces, offsets)]
     whole = Piece(*map(np.concatenate, zip(*moved)))
@@ -44,7 +44,7 @@ def chain_of(pieces: Sequence[Piece]) -> SiteChain:
 
 
 def edge_bounds(snps: np.ndarray, n_snps: int) -> np.ndarray:
-    """`Piece.edge_bounds`, from the ascending SNPs that the edges lead to."""
+    """Return `Piece.edge_bounds`, given the SNP that each edge leads to, in ascending order."""
     return np.searchsorted(snps, np.arange(n_snps)[:, None] + np.arange(2))
 
 
@@ -54,11 +54,14 @@ def reference_haplotypes(panel: Panel, population: int) -> np.ndarray:
 
 
 def stretches(starts: np.ndarray, n_snps: int) -> list[slice]:
-    """From each of `starts` to the next."""
+    """Return the slices from each of `starts` to the next, the last of which ends at `n_snps`."""
     return list(map(slice, starts, [*starts[1:], n_snps]))
 
 
 def frequency_chain(frequencies: np.ndarray) -> SiteChain:
-    """One state a population, which is what every model of haplotypes comes to without linkage."""
+    """Return a chain with one state per population, which emits by its allele frequencies.
+
+    Every haplotype model reduces to this without linkage.
+    """
     one = np.ones(1)
     return SiteChain.join([SiteChain.dense(row[:, None], one, one) for row in frequencies])

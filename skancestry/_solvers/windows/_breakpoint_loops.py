@@ -36,7 +36,8 @@ def best_breakpoints(
                 for state in range(n_states):
                     pair = pair_numbers[kept, state]
                     score = totals[cut, pair] - totals[first, pair] + log_shares[state]
-                    if cut < last or state != kept:  # The copies' roles can be exchanged.
+                    # Count both ways of giving the two roles to the two copies.
+                    if cut < last or state != kept:
                         score += np.log(2.0)
                     if score > left:
                         left, before = score, state

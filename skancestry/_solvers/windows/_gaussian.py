@@ -18,7 +18,7 @@ from skancestry._solvers.windows._references import (
     cut,
 )
 
-# From the customary value to above an allele's greatest variance.
+# The ridges that are tried, from the customary value to above an allele's greatest variance.
 _RIDGES = 0.005 * 3.0 ** np.arange(5)
 # Batches of this many alleles stay in the processor's cache.
 _BATCH = 1 << 17
@@ -42,7 +42,7 @@ def normal_log_densities(references: np.ndarray, points: np.ndarray, ridge: floa
 
 
 def _whiten(gram: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For A = I + `gram`: half of log det A, and r A⁻¹ rᵀ for each of `rows`."""
+    """Return half of log det A, and r A⁻¹ rᵀ for each r of `rows`, where A = I + `gram`."""
     # NumPy has no batched triangular solve, but bordering a Cholesky factor performs one.
     n, h = gram.shape[-1], rows.shape[-2]
     bordered = np.zeros((*gram.shape[:-2], n + h, n + h))
@@ -56,7 +56,7 @@ def _whiten(gram: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def orthonormal(columns: np.ndarray) -> np.ndarray:
     """A basis of the span of each matrix's columns, padded with zeros."""
     basis, values, _ = np.linalg.svd(columns, full_matrices=False)
-    # Below this, a direction is float32's rounding.
+    # A smaller singular value is float32 rounding error.
     return basis * (values > 1e-5 * values[..., :1])[..., None, :]
 
 
@@ -93,7 +93,10 @@ class GaussianWindows:
     def tuned(
         self, folds: list[Fold], ridge: float | None, has_misfit: bool, n_jobs: int | None
     ) -> GaussianWindows:
-        """Unless given, the ridge is the one that best names the population of held-out windows."""
+        """Return the model with its ridge chosen on the `folds`, unless `ridge` gives it.
+
+        The best ridge gives held-out windows the highest log probability of their true population.
+        """
         ridges = _RIDGES if ridge is None else [ridge]
         stored = self.references.sorted()
         if not folds:
@@ -124,7 +127,10 @@ class GaussianWindows:
     def _densities(
         self, windows: np.ndarray, points: np.ndarray, groups: list[np.ndarray]
     ) -> np.ndarray:
-        """Shape (n_windows, n_points, n_groups). SNPs that a point lacks are marginalised out."""
+        """Return the points' log densities under each group, (n_windows, n_points, n_groups).
+
+        SNPs that a point lacks are marginalised out.
+        """
         found = np.empty((*points.shape[:2], len(groups)))
         per_window = points.shape[2] * (points.shape[1] + max(map(len, groups)))
         for part in spans(len(windows), -(-_BATCH // per_window)):
@@ -149,6 +155,7 @@ class GaussianWindows:
         return axes
 
     def _softened(self, densities: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """Mix the log densities by ``misfit``, to allow for windows that fit wrongly."""
         if self.misfit is None:
             return densities
         misfit = self.misfit[np.ix_(candidates, candidates)]

@@ -47,9 +47,10 @@ class ImputationModel:
 
 @dataclass(frozen=True, kw_only=True)
 class ImputedScores(WindowScores):
-    """The pilot's scores, and for each tile its ``n_calls`` and a pair of candidates' ``accuracy``.
+    """The pilot's scores, with each tile's ``n_calls`` and imputation ``accuracy``.
 
-    That is the sum of the calls' probabilities, with each masked in turn.
+    ``accuracy(first, second)`` is, for each tile, the sum of the probabilities that this pair of
+    candidates gives to the calls, with each call masked in turn.
     """
 
     accuracy: Callable[[int, int], np.ndarray]
@@ -57,7 +58,7 @@ class ImputedScores(WindowScores):
 
 
 def segment_bounds(windows: Windows) -> np.ndarray:
-    """Each chromosome's SNPs in equal parts."""
+    """Return the bounds that cut each chromosome into equal segments of about `_SEGMENT` SNPs."""
     edges = windows.bounds[Tiles(windows.gaps).edges]
     ends = zip(edges[:-1], edges[1:], -(-np.diff(edges) // _SEGMENT) + 1)
     return np.unique(np.concatenate([np.linspace(*each).astype(np.intp) for each in ends]))
@@ -66,7 +67,7 @@ def segment_bounds(windows: Windows) -> np.ndarray:
 def imputation_ballots(
     scores: ImputedScores, pairs: np.ndarray, tiles: Tiles, lengths: np.ndarray
 ) -> Ballots:
-    """For each tile and length, the best pair in the window around it, weighted by its accuracy.
+    """Vote at each tile for the best pair in the window of each length, weighted by its accuracy.
 
     A window without a call takes its chromosome's pair, or failing that the genome's.
     """

@@ -17,11 +17,15 @@ from skancestry._solvers.scorers._frequency_loops import pair_scores
 from skancestry._solvers.windows._pruning import unlinked_snps
 from skancestry._solvers.windows._tiles import Tiles, running_totals
 
-# In cM, from the tracts of about a hundred generations to whole chromosomes.
+# The window lengths in cM that are tried, from the tracts of about a hundred generations to whole
+# chromosomes.
 _LENGTHS = 2.5 * 1.5 ** np.arange(13)
+# The EM steps that refine the shares.
 _EM_STEPS = 4
-# EM could never leave a share of 0.
-_START_SHARE, _MIN_SHARE = 0.01, 1e-4
+# Added to each starting share, since EM could never leave a share of 0.
+_START_SHARE = 0.01
+# Added to each share after a step, for the same reason.
+_MIN_SHARE = 1e-4
 
 
 @record
@@ -48,7 +52,10 @@ class PrunedFrequencies:
 
 @dataclass(frozen=True, kw_only=True)
 class PrunedScores(WindowScores):
-    """What was ``read`` of the kept SNPs: calls, frequencies (n_kept, c), and bounds of tiles."""
+    """Scores of the pruned SNPs, with the data behind them.
+
+    ``read`` holds their calls, the candidates' frequencies, (n_kept, c), and the tiles' bounds.
+    """
 
     read: tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -62,12 +69,12 @@ class PairWindows:
         self.totals = running_totals(by_pair[:, *self.pairs.T])
 
     def log_prior(self, shares: np.ndarray) -> np.ndarray:
-        """Of each of ``pairs``, under random mating."""
+        """Return the log prior probability of each of ``pairs``, under random mating."""
         first, second = self.pairs.T
         return np.log(shares[first] * shares[second] * (1 + (first != second)))
 
     def fit(self, shares: np.ndarray, length: float | None) -> LampFit:
-        """The shares, and unless given the window length, of greatest marginal likelihood.
+        """Fit the shares by marginal likelihood, and the window length too unless it is given.
 
         The sliding windows are `OVERLAP` tilings of the genome, each of independent windows.
         """
@@ -97,7 +104,7 @@ class LampFit:
     length: float
 
     def ballots(self) -> Ballots:
-        """A window that is cut short counts for less."""
+        """Return each window's vote for its likeliest pair, weighted by its number of tiles."""
         starts, stops, scores = self.scores.sliding(self.shares, self.length)
         return Ballots(starts, stops, self.scores.pairs[scores.argmax(axis=1)], stops - starts)
 

@@ -7,7 +7,7 @@ from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix
 from skancestry._solvers.panel._correlations import LocalCorrelations, assign_leaders
 
-# The earlier SNPs that each is compared with, as is customary with PLINK's --indep-pairwise.
+# Each SNP is compared with this many earlier ones, as is customary with PLINK's --indep-pairwise.
 _NEIGHBOURS = 50
 # The chance that an independent SNP is dropped, at most.
 _FALSE_DROPS = 0.1

@@ -13,20 +13,22 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.panel._folds import assign_folds, taken_in_turn
 from skancestry._solvers.phasing._unmarking import n_stored
 
-# The animals of all populations. A window's kernel matrix has an entry for each pair of their
-# haplotypes, and takes 64 MB at this many.
+# The most animals that are kept, over all populations. A window's kernel matrix has an entry for
+# each pair of their haplotypes, and takes 64 MB at this many.
 _MAX_ANIMALS = 2048
-# The bounds on one population's part of them: enough to learn from, and no more than helps.
+# The bounds on one population's allowance of animals: enough to learn from, and no more than helps.
 _ANIMALS_EACH = (8, 128)
 # Each fold holds out a quarter of the families.
 _N_FOLDS = 4
-# The windows that the folds test in all. They are a sample, since every window costs a fit.
+# The number of windows that the folds test in all. They are a sample, since every window costs a
+# fit.
 _TESTED_WINDOWS = 64
-# The haplotypes that a fold tests. That gives 6,000 labels, which measure an error rate to 1%.
+# The most haplotypes that a fold tests. That gives 6,000 labels, which measure an error rate to 1%.
 _MAX_TESTED = 96
 # A fold takes runs of this many neighbouring windows, to see how their errors go together.
 _RUN = 4
-# Padding makes every window as costly as the widest, so those far above the mean are thinned.
+# A window with more than this many times the mean number of SNPs is thinned, since padding makes
+# every window as costly as the widest.
 _MAX_WIDTH_RATIO = 1.5
 # The most SNPs that the string kernel can compare.
 _MAX_WIDTH = 255
@@ -57,23 +59,23 @@ class WindowedHaplotypes:
         return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
 
     def sorted(self) -> WindowedHaplotypes:
-        """With each window's haplotypes in order of content, so that no row is one animal's."""
+        """Return a copy with each window's haplotypes sorted, so that no row is one animal's."""
         strings = np.ascontiguousarray(self.bits).view(f"S{self.bits.shape[2]}")
         parts = [np.sort(strings[:, first:last], axis=1) for first, last in pairwise(self.bounds)]
         return replace(self, bits=np.concatenate(parts, axis=1).view(np.uint8))
 
     def alleles(self, windows: np.ndarray | slice, rows: np.ndarray | slice) -> np.ndarray:
-        """Shape (n_windows, n_rows, width), with 0 as padding."""
+        """Unpack the alleles, (n_windows, n_rows, width), with 0 as padding."""
         return np.unpackbits(self.bits[windows][:, rows], axis=2, count=self.columns.shape[1])
 
 
 def cut(haplotypes: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """From (n, n_snps) to (n_windows, n, width), with padding as missing alleles."""
+    """Cut haplotypes, (n, n_snps), into windows, (n_windows, n, width), padded with -1."""
     return np.where(columns < 0, np.int8(-1), haplotypes[:, columns]).transpose(1, 0, 2)
 
 
 def window_columns(bounds: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
-    """Each window's kept SNPs, padded with -1. Of too many, evenly spaced ones."""
+    """Return each window's kept SNPs, padded with -1. A window with too many is thinned evenly."""
     kept = np.append(np.flatnonzero(is_kept), -1)
     edges = np.searchsorted(kept[:-1], bounds)
     sizes = np.diff(edges)[:, None]
@@ -95,9 +97,9 @@ class Fold(NamedTuple):
 def cut_panel(
     panel: Panel, is_kept: np.ndarray, rng: np.random.Generator
 ) -> tuple[WindowedHaplotypes, list[Fold]]:
-    """A phased panel's haplotypes at the kept SNPs, and folds of them.
+    """Cut a phased panel's haplotypes into windows of the kept SNPs, and plan folds of them.
 
-    A large population gives some of its animals, from as many families as it can.
+    A large population is subsampled, from as many families as possible.
     """
     codes = panel.families.codes
     haplotypes = []
@@ -115,7 +117,7 @@ def cut_panel(
 def _plan_folds(
     references: WindowedHaplotypes, families: np.ndarray, rng: np.random.Generator
 ) -> list[Fold]:
-    """A population's only animal is never held out. If none can be, there are no folds."""
+    """Plan the folds. A population's only animal is never held out, so there may be none."""
     owners = references.owners
     total = len(references.columns)
     numbers = np.repeat(assign_folds(owners[::2], _N_FOLDS, rng, families), 2)

@@ -11,8 +11,11 @@ from skancestry._solvers.decoders._chain import flip_chain
 from skancestry._solvers.decoders._pairs import Copies
 from skancestry._solvers.windows._references import confusion_matrix
 
-_TRAINING_STEPS, _MIXTURE_STEPS = 20, 30
-# The chain's cost is the square of its states.
+# The EM steps that fit the smoother to held-out labels.
+_TRAINING_STEPS = 20
+# The EM steps that estimate a sample's shares from its labels.
+_MIXTURE_STEPS = 30
+# At most this many populations are decoded, since the chain's cost is the square of their number.
 _MAX_STATES = 16
 
 
@@ -24,7 +27,7 @@ class LabelSmoother:
     Attributes
     ----------
     repeat : float
-        The chance that a window repeats its haplotype's label before, whatever its ancestry.
+        The probability that a window repeats the previous window's label, whatever its ancestry.
     confusion : ndarray of shape (n_populations, n_populations)
         Otherwise, the chance that a window of the row's population gets the column's label.
     """
@@ -34,7 +37,7 @@ class LabelSmoother:
 
     @classmethod
     def fit(cls, windows: np.ndarray, n_populations: int) -> LabelSmoother:
-        """By EM, from three rows: windows' true populations, labels, and labels before or -1."""
+        """Fit by EM to three rows: windows' true populations, labels, and previous labels or -1."""
         truth, labels, previous = windows
         repeated = np.zeros(len(labels))
         repeat = 0.5
@@ -47,7 +50,7 @@ class LabelSmoother:
         return cls(float(repeat), confusion)
 
     def emissions(self, labels: np.ndarray, gaps: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """The argument of `flip_chain`, for `labels` of shape (2, n_windows) with -1 for none."""
+        """Return the emissions for `flip_chain`, from `labels`, (2, n_windows) with -1 for none."""
         previous = np.where(np.isinf(gaps), -1, np.roll(labels, 1, axis=1))
         previous = np.stack([previous.T, previous.T[:, ::-1]], axis=1)[..., None]
         own = labels.T[:, None, :]

@@ -11,7 +11,8 @@ from skancestry._solvers.windows._references import Fold, WindowedHaplotypes, cu
 from skancestry._solvers.windows._smoother import LabelSmoother
 from skancestry._solvers.windows._string_kernel_loops import elect, string_kernel, train_pairs
 
-# A haplotype's kernel with itself is 1, so these run from a soft margin to a nearly hard one.
+# The values of C that are tried. A haplotype's kernel with itself is 1, so these run from a soft
+# margin to a nearly hard one.
 _PENALTIES = (1.0, 4.0)
 
 
@@ -47,7 +48,7 @@ class WindowMachines:
         C: float | None,
         n_jobs: int | None,
     ) -> WindowMachines:
-        """The `folds` train the smoother and, unless it is given, choose C."""
+        """Train the machines. The `folds` train the smoother, and choose C unless it is given."""
         n_windows, n_haplotypes = references.bits.shape[:2]
         b = len(references.bounds) - 1
         require_memory(
@@ -56,7 +57,7 @@ class WindowMachines:
             "Use fewer SNPs or populations, or Multimix.",
         )
         penalties = _PENALTIES if C is None else (float(C),)
-        tests = [_test(references, fold, gaps, penalties, n_jobs) for fold in folds]
+        tests = [_label_held_out(references, fold, gaps, penalties, n_jobs) for fold in folds]
         tested = np.concatenate([np.empty((len(penalties), 3, 0), int), *tests], axis=2)
         best = np.count_nonzero(tested[:, 0] == tested[:, 1], axis=1).argmax()
         C = penalties[best]
@@ -72,7 +73,7 @@ class WindowMachines:
         return cls(references, duals, intercepts, C, LabelSmoother.fit(tested[best], b))
 
     def labels(self, haplotypes: np.ndarray) -> np.ndarray:
-        """Shape (2, n_windows), for a sample's `haplotypes`; -1 where a window has no call."""
+        """Label each window of a sample's `haplotypes`, (2, n_windows); -1 where it has no call."""
         references = self.references
         points = np.ascontiguousarray(cut(haplotypes, references.columns))
         labels = np.full((2, len(points)), -1)
@@ -82,14 +83,17 @@ class WindowMachines:
         return labels
 
 
-def _test(
+def _label_held_out(
     references: WindowedHaplotypes,
     fold: Fold,
     gaps: np.ndarray,
     penalties: tuple[float, ...],
     n_jobs: int | None,
 ) -> np.ndarray:
-    """For each value of C, what `LabelSmoother.fit` takes: (n_penalties, 3, n_labels)."""
+    """Label a fold's held-out windows with each value of C.
+
+    Returns the input of `LabelSmoother.fit` for each, (n_penalties, 3, n_labels).
+    """
     bounds = np.searchsorted(fold.train, references.bounds)
 
     def label(number: int) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from skancestry._kernels import jit
 
-# The violation of optimality at which training stops, where the margin is 1.
+# Training stops once the optimality conditions are violated by less than this. The margin is 1.
 _TOLERANCE = 0.01
 
 
@@ -29,7 +29,8 @@ def string_kernel(haplotypes: np.ndarray, references: np.ndarray) -> np.ndarray:
                 n_called += 1
                 n_intervals += n_called
                 for i in range(n_references):
-                    # As a branch, this would be vectorised only with the masks of AVX-512.
+                    # Multiply instead of branching, since a branch would be vectorised only with
+                    # AVX-512's masks.
                     run = np.int16((runs[i] + 1) * (references[snp, i] == allele))
                     runs[i] = run
                     totals[i] += run

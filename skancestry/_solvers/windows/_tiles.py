@@ -9,7 +9,7 @@ OVERLAP = 5
 
 
 class Tiles:
-    """The places in cM of tiles, from the gaps before them: infinite where a chromosome starts."""
+    """The positions of tiles in cM, from the `gaps` before them (infinite at a new chromosome)."""
 
     def __init__(self, gaps: np.ndarray) -> None:
         opens = np.isinf(gaps)
@@ -42,7 +42,7 @@ class Tiles:
 
 
 def running_totals(by_tile: np.ndarray) -> np.ndarray:
-    """Sums from no tile to all, so that a window's is ``totals[stop] - totals[start]``."""
+    """Return cumulative sums from 0, so that a window's sum is ``totals[stop] - totals[start]``."""
     totals = np.zeros((len(by_tile) + 1, *by_tile.shape[1:]))
     np.cumsum(by_tile, axis=0, dtype=float, out=totals[1:])
     return totals

@@ -13,15 +13,18 @@ from skancestry._solvers.windows._tiles import running_totals
 # A window stops growing at this expected log-likelihood ratio for one copy. The ratio's variance
 # is twice its mean, so each half of the window then errs about once in a hundred.
 _ENOUGH_SEPARATION = 22.0
-# Or at this expected number of changes, at which a quarter of windows hold a second.
+# A window also stops growing at this expected number of ancestry changes, at which a quarter of
+# windows hold a second change.
 _MAX_CHANGES = 1.0
+# The factors by which a window's length may grow, in the order in which they are tried.
 _GROWTH = 1.25 ** np.arange(1, 8)
-# Rarer populations seldom have to be told apart.
+# Populations with a smaller share do not affect the window length, since they seldom have to be
+# told apart.
 _MIN_SHARE = 0.05
 
 
 def winpop_ballots(lamp: LampFit, separation: np.ndarray) -> Ballots:
-    """From LAMP's fit, and each tile's `separations`."""
+    """Return WinPop's ballots, given LAMP's fit and each tile's value of `separations`."""
     tiles, shares, length = lamp.scores.tiles, lamp.shares, lamp.length
     paths = count_votes(lamp.ballots(), len(tiles.gaps), len(shares)).paths
     n_changes = 1 + np.count_nonzero(np.diff(paths)[:, np.isfinite(tiles.gaps[1:])])
@@ -49,7 +52,10 @@ def breakpoint_ballots(
     shares: np.ndarray,
     breaks: np.ndarray,
 ) -> Ballots:
-    """Each window's two ballots, where `breaks` is a copy's chance of a redraw before each tile."""
+    """Return two ballots for each window, one on either side of its best breakpoint.
+
+    `breaks` is a copy's probability of redrawing its ancestry before each tile.
+    """
     numbers = np.empty((scores.n_states,) * 2, np.int64)
     numbers[*scores.pairs.T] = numbers[*scores.pairs.T[::-1]] = np.arange(len(scores.pairs))
     with np.errstate(divide="ignore"):
@@ -71,7 +77,7 @@ def separations(
     It is for one copy of a genotype, to second order. `frequencies` is (n_snps, c).
     """
     order = np.argsort(-shares)[: max(2, np.count_nonzero(shares >= _MIN_SHARE))]
-    # The arcsine gives every frequency the same sampling variance.
+    # The arcsine square root gives every frequency the same sampling variance.
     angles = np.arcsin(np.sqrt(frequencies[:, order])) * (calls >= 0)[:, None]
     products = angles.T @ angles
     distances = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
