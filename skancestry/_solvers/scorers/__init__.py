@@ -1,1 +1,1 @@
-"""From a sample to its log-likelihoods by window and population."""
+"""Scorers, which give a sample's log-likelihoods by window and population."""

@@ -1,9 +1,9 @@
 """Smoothed haplotype frequencies, and the likelihood of a genotype under each pair of populations.
 
-A population's haplotype is a copy of one of its counted ones, or with the weight of `pseudocount`
-more a fresh draw from its allele frequencies. Over g cM it starts a new copy with probability
-1 - exp(-recombination g / n), where n is the total weight (after Li and Stephens). So a haplotype
-that was never seen has a frequency too, and missing calls are summed out exactly.
+A population's haplotype is either a copy of one of its counted haplotypes or, with the weight
+`pseudocount`, a fresh draw from its allele frequencies. Over g cM it starts a new copy with
+probability 1 - exp(-recombination g / n), where n is the total weight (after Li and Stephens). So a
+haplotype that was never seen has a frequency too, and missing calls are summed out exactly.
 
 Bit t of a *phase* is the first haplotype's allele at the t-th heterozygous SNP. One SIMD lane takes
 one phase of half of those SNPs, and the two halves meet in the middle of the block.
@@ -15,21 +15,28 @@ from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, load, splat, store
 from skancestry._solvers.phasing._blocks import MAX_BLOCK_SNPS, MAX_HAPLOTYPES
 
+# The probability that an allele differs from the one in the haplotype that it copies.
 ALLELE_ERROR = 0.002
-# The part of each population's frequencies that is the mean of all, for haplotypes from elsewhere.
+# Each population's haplotype frequencies are mixed with the mean of all populations by this weight,
+# to allow for haplotypes that came from elsewhere.
 POOLING = 0.01
 # Further heterozygous SNPs of a block count as missing: each would double the work.
 MAX_HETEROZYGOUS = 10
+# No pair of populations has a smaller likelihood in a window, relative to the best pair.
 FLOOR = 1e-8
 
+# The number of phase bits that the SIMD lanes cover at once.
 _LANE_BITS = LANES.bit_length() - 1
-# Each lane's allele: all 0, all 1, and then each bit of the lane's number.
+# The allele in each lane, by kind of site: all 0, all 1, and then each bit of the lane's number.
 _LANE_ALLELES = np.array(
     [[0] * LANES, [1] * LANES, *(np.arange(LANES) >> np.arange(_LANE_BITS)[:, None] & 1)]
 )
+# The emission probabilities, indexed by [kind of site, copied allele, lane].
 _MATCH = np.where(
     _LANE_ALLELES[:, None] == np.arange(2)[:, None], 1 - ALLELE_ERROR, ALLELE_ERROR
 ).astype(np.float32)
+# The work arrays have a row for each listed haplotype, one for the fresh draw, and one for their
+# mean.
 _WORK_ROWS = MAX_HAPLOTYPES + 2
 
 
@@ -45,7 +52,7 @@ def _copy_half(
     rate: float,
     work: np.ndarray,
 ) -> None:
-    """Fill `work` with the likelihood of some sites, given what is being copied at the last one.
+    """Run the forward pass over half a block, leaving each source's likelihood in `work`.
 
     A site is (SNP, allele) where it is homozygous and (SNP, 2 + bit of the phase) where not. The
     rows of `work` are the listed haplotypes, the fresh draw, and their weighted mean.
@@ -76,7 +83,10 @@ def _copy_half(
 
 @jit
 def _split_sites(calls: np.ndarray, sites: np.ndarray) -> tuple[int, int, int, int]:
-    """List the sites from each end inward; return both numbers of sites, then of phase bits."""
+    """Split a block's called sites into two halves, each listed from its outer end inward.
+
+    Returns the number of sites in each half, and then the number of phase bits in each.
+    """
     n_heterozygous = 0
     for snp in range(len(calls)):
         n_heterozygous += calls[snp] == 1
@@ -178,7 +188,7 @@ def window_tables(
 ) -> float:
     """Multiply ``tables[windows[i]]`` by block i's likelihood under each pair of populations.
 
-    Each table is scaled to a maximum of 1. Returns the logarithm of all that was scaled away.
+    Each table is scaled to a maximum of 1. Returns the logarithm of the factors removed.
     """
     n_populations = len(populations)
     flat = tables.reshape(len(tables), -1)
@@ -213,7 +223,8 @@ def window_tables(
         table = flat[windows[i]]
         for pair in range(len(table)):
             table[pair] *= block[pair]
-        # Positive floats order as their bits do, and a maximum of integers is vectorised.
+        # Positive floats sort as their bit patterns do, and the compiler vectorises a maximum of
+        # integers.
         bits = table.view(np.int32)
         top = np.int32(0)
         for pair in range(len(table)):

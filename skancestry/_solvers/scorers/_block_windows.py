@@ -8,16 +8,20 @@ from skancestry._genotypes._genetic_map import UNMAPPED, GeneticMap
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
 from skancestry._solvers.phasing._blocks import HaplotypeCounts
 
-# Neighbouring blocks are inherited together up to this length, or about 8% recombination a side.
+# Neighbouring blocks are treated as inherited together up to this length in cM. Over a parent's two
+# meioses that is about 8% recombination.
 WINDOW_CM = 4.0
-# Without a map, so many neighbours in a file stand for a stretch of chromosome.
+# Without a map, this many consecutive SNPs of the file stand for a stretch of chromosome.
 STRETCH_SNPS = 100
 
 
 def group_blocks(
     haplotypes: HaplotypeCounts, genetic_map: GeneticMap, length: float, n_unmapped: int = 1
 ) -> np.ndarray:
-    """Number the runs of blocks that span at most ``length`` cM, or so many unmapped SNPs."""
+    """Return the number of each block's group.
+
+    A group spans at most ``length`` cM, or holds at most ``n_unmapped`` unmapped SNPs.
+    """
     firsts = haplotypes.snps[haplotypes.block_starts[:-1]]
     lasts = haplotypes.snps[haplotypes.block_starts[1:] - 1]
     chromosomes, begins, ends = genetic_map.chromosomes[firsts], *genetic_map.cm[[firsts, lasts]]
@@ -33,7 +37,7 @@ def group_blocks(
 
 
 def block_windows(haplotypes: HaplotypeCounts, genetic_map: GeneticMap) -> Windows:
-    """The windows of the model's SNPs. Beside a map, each unmapped SNP is one by itself."""
+    """Return the windows of the model's SNPs. With a map, each unmapped SNP is its own window."""
     snps = haplotypes.snps
     if not is_mostly_mapped(genetic_map):
         return replace(Windows.in_file_order(len(snps), -(-len(snps) // STRETCH_SNPS)), snps=snps)

@@ -23,12 +23,26 @@ from skancestry._solvers.scorers._tempering import fit_powers
 
 # Fewer calls blur a painting, so the references are painted at each of these call rates.
 CALL_RATES = 3.0 ** np.arange(-3, 1)
+# The rates of donor changes per cM that are tried.
 _RATES = 0.02 * 2.0 ** np.arange(12)
+# The probabilities of an allele differing from its donor's that are tried.
 _MISCOPIES = (3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1)
+# The generations since admixture that are tried.
 _GENERATIONS = 1.5 ** np.arange(13)
-_N_PROFILED, _N_TUNED, _N_RESAMPLES = 240, 6, 200
-_MAX_WINDOWS, _SNPS_PER_WINDOW = 5000, 8
+# About this many reference haplotypes are painted in all, to learn the populations' copying
+# profiles.
+_N_PROFILED = 240
+# About this many of those are used to choose the rate and the allele error.
+_N_TUNED = 6
+# The number of resampled paintings behind an interval.
+_N_RESAMPLES = 200
+# The most windows in a genome, which bounds the memory of a painting.
+_MAX_WINDOWS = 5000
+# Windows are sized to hold at least this many SNPs on average, unless they would exceed 2 cM.
+_SNPS_PER_WINDOW = 8
+# Local ancestry is decoded among this many populations, those with the largest shares.
 _MAX_LOCAL_POPULATIONS = 16
+# An unknown ancestry is reported only if it makes the sample 100 times likelier.
 _UNKNOWN_GAIN = np.log(100)
 
 
@@ -60,7 +74,7 @@ class PaintingModel:
 
 
 def painting_windows(genetic_map: GeneticMap, size: float) -> Windows:
-    """The windows of a model whose ``window_size`` is `size`."""
+    """Rebuild the windows of a model whose ``window_size`` is `size`."""
     return Windows.of(genetic_map, size, len(genetic_map.cm))
 
 
@@ -82,9 +96,9 @@ class Painter:
     def paint(
         self, alleles: np.ndarray, rate: float, miscopy: float, own: np.ndarray | None = None
     ) -> tuple[float, np.ndarray]:
-        """The log-likelihood, and each window's chance of copying from each population.
+        """Return a haplotype's log-likelihood, and each window's posterior over donor populations.
 
-        `own` numbers the donors, counting across groups, that are left out.
+        `own` lists the donors that may not be copied, by their index across all groups.
         """
         weights = self.present.copy()
         if own is not None:
@@ -111,12 +125,13 @@ class Painter:
 
 
 def _in_groups(alleles: np.ndarray) -> np.ndarray:
-    """From (n_haplotypes, n_snps) to a bit for each lane, (n_snps, n_groups)."""
+    """Pack alleles, (n_haplotypes, n_snps), into a bit for each lane, (n_snps, n_groups)."""
     padded = np.pad(alleles, ((0, -len(alleles) % LANES), (0, 0)))
     return np.packbits(np.ascontiguousarray(padded.T), axis=1, bitorder="little").view("<u2")
 
 
 def painting_window_size(genetic_map: GeneticMap) -> float:
+    """Return the window length in cM, or NaN if the SNPs are treated as unlinked."""
     if not is_mostly_mapped(genetic_map):
         return np.nan
     n_windows = min(_MAX_WINDOWS, len(genetic_map.cm) / _SNPS_PER_WINDOW)
@@ -167,7 +182,10 @@ def fit_painting_model(
 
 
 def _coarsen(copied: np.ndarray, windows: Windows) -> np.ndarray:
-    """The copied lengths and the copied windows, summed over stretches of 20 windows."""
+    """Sum the copied lengths and the copied windows over stretches of 20 windows or more.
+
+    The result has the shape (2, n_stretches, n_populations).
+    """
     starts = np.arange(0, len(copied), max(20, len(copied) // 250))
     return np.add.reduceat(np.stack([copied * windows.lengths[:, None], copied]), starts, axis=1)
 
@@ -175,7 +193,10 @@ def _coarsen(copied: np.ndarray, windows: Windows) -> np.ndarray:
 def _credit_singletons(
     stretches: np.ndarray, painted: np.ndarray, is_singleton: np.ndarray
 ) -> None:
-    """An animal with no fellows to copy is given the usual share of copies from its own kind."""
+    """Correct in place the paintings of animals that are alone in their population.
+
+    They have no donor of their own population, so they get the others' mean share of self-copying.
+    """
     own = stretches[np.arange(len(painted)), 0, :, painted].sum(axis=1)[~is_singleton]
     usual = own.mean() if len(own) else 0.5
     for row in np.flatnonzero(is_singleton):
@@ -193,11 +214,12 @@ def _likeliest_parameters(painter: Painter, tests: list) -> tuple[float, float]:
 
 
 def _profiles(paintings: np.ndarray, painted: np.ndarray) -> np.ndarray:
+    """Return each population's mean painting, (n_populations, n_populations)."""
     return np.array([paintings[painted == k].mean(axis=0) for k in range(paintings.shape[1])])
 
 
 class Painting(Posterior):
-    """One sample, painted."""
+    """One sample's painting, and the shares and local ancestry that follow from it."""
 
     def __init__(self, model: PaintingModel, painter: Painter, pair: np.ndarray, seed: int) -> None:
         self.painted = model.painted
@@ -218,10 +240,11 @@ class Painting(Posterior):
         return self._shares
 
     def interval(self, level: float) -> np.ndarray:
-        """Unmix again after adding the scatter of the references' own paintings."""
+        """Return a bootstrap interval, from the scatter of the references' own paintings."""
         sizes = np.bincount(self.painted)[self.painted]
         residuals = self.paintings - self.profiles[self.painted]
-        # A share q of two haplotypes has q/2 of one's variance; the profiles have their own.
+        # A population with share q adds q / 2 of the variance of one haplotype's painting. The
+        # second term is the sampling variance of its profile.
         shares = self._shares[self.painted]
         scale = np.sqrt((shares / 2 + shares**2 / sizes) / np.maximum(sizes - 1, 1))
         noise = (
@@ -241,7 +264,10 @@ class Painting(Posterior):
         return posteriors
 
     def unexplained_share(self) -> float | None:
-        """The share of an ancestry that copies from everyone alike, where it clearly fits."""
+        """Return the share of an extra ancestry whose profile is the mean of all populations'.
+
+        It is 0 unless that ancestry clearly improves the fit, and None without a map.
+        """
         if not self.windows.is_linked:
             return None
         shares, gaps = self._shares[self.states], self.windows.gaps
@@ -256,17 +282,18 @@ class Painting(Posterior):
         return share if gain > _UNKNOWN_GAIN else 0.0
 
     def _emissions(self, copied: np.ndarray) -> np.ndarray:
-        """An ancestry emits donors by its profile: those of ``states``, then an unknown one."""
+        """Return each window's likelihood under the profiles of ``states`` and an unknown one."""
         profiles = np.vstack([self.profiles[self.states], self.profiles.mean(axis=0)])
         scores = self.power * copied @ np.log(profiles + 1e-4).T
         return np.exp(scores - scores.max(axis=1, keepdims=True))
 
     def _unmix(self, lengths: np.ndarray) -> np.ndarray:
+        """Return the shares whose mixture of profiles is nearest to the copied `lengths`."""
         return minimize_quadratic(self.gram, self.profiles @ lengths)
 
 
 def _fit_chain(emissions: np.ndarray, gaps: np.ndarray, shares: np.ndarray) -> tuple:
-    """A haploid chain with the likeliest number of generations, and its shares refined."""
+    """Fit the generations and the shares, and return the engine's arguments for them."""
     emissions, first = _engine.haploid(emissions, gaps, shares)[::2]
     shares = (shares + 0.01) / (shares + 0.01).sum()
     redraws = [np.tile(_engine.redraw_probabilities(gaps, g), (2, 1)) for g in _GENERATIONS]

@@ -12,10 +12,13 @@ from skancestry._solvers.scorers._block_loops import mix_tables
 from skancestry._solvers.scorers._block_windows import block_windows
 from skancestry._solvers.scorers._pedigree_model import PedigreeModel, Recounter
 
-# Tables for every pair of populations in every block are kept to about so many entries.
+# The number of candidates is chosen so that the blocks times the pairs of candidates stay near
+# this.
 _TABLE_BUDGET = 2_000_000
+# The shortlist holds at least this many populations, whatever the budget.
 _MIN_CANDIDATES = 24
-# The references stand for the great-grandparents, whose haplotypes have since recombined.
+# The references stand for the great-grandparents, whose haplotypes have recombined in three
+# meioses.
 _MEIOSES = 3
 
 
@@ -31,10 +34,10 @@ class PedigreeScorer:
         self.n_candidates = min(max(affordable, _MIN_CANDIDATES), len(model.resemblance))
 
     def candidates(self, sample: Sample) -> np.ndarray:
-        """Where SNPs are many, allele frequencies already rule most populations out.
+        """Shortlist the populations to score, by their allele frequencies.
 
-        Those with a rough share are kept, or that could pass for one that has, and then those that
-        would best explain some tract.
+        First come the populations that have a rough share or resemble one that has. The remaining
+        places go to those that would best explain some tract.
         """
         if self.n_candidates == len(self.model.resemblance):
             return np.arange(self.n_candidates)
@@ -67,7 +70,10 @@ class PedigreeScorer:
 
 
 def power_at(power: float, call_rate: float) -> float:
-    """The dependence that a power corrects fades as the called SNPs thin out."""
+    """Return the likelihood's tempering power for a sample with this call rate.
+
+    The power corrects for LD between SNPs, so it rises towards 1 as the called SNPs thin out.
+    """
     return 1 / (1 + (1 / power - 1) * call_rate)
 
 

@@ -16,18 +16,20 @@ from skancestry._solvers.phasing._blocks import (
 from skancestry._solvers.phasing._donor_panel import DEALT_CM, dealt_stretches
 from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
 
-# A sample with a higher call rate has enough calls in the model's own blocks.
+# Haplotypes are recounted only for a sample up to this call rate. One with a higher rate has enough
+# calls in the model's own blocks.
 _MAX_RECOUNTED_CALL_RATE = 0.4
-# A sample with more calls a cM gains little from longer blocks, and counting them takes long.
+# Nor are they recounted above this many calls per cM, where longer blocks gain little and take long
+# to count.
 _MAX_RECOUNTED_CALLS_PER_CM = 3.0
-# This bounds the memory that remembered blocks take.
+# The most recounted blocks that are cached, which bounds their memory.
 _MAX_REMEMBERED_BLOCKS = 10_000
 
 
 @record
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PedigreeModel(HaplotypeModel):
-    """Smoothed haplotype counts, and how far to trust them.
+    """Smoothed haplotype counts, with the corrections that were learned on held-out references.
 
     ``resemblance[a, b]`` is the part of population a's windows that look like population b's.
     Neighbouring blocks and windows are not independent, so likelihoods are raised to ``power``
@@ -55,9 +57,9 @@ def stretches_of(genetic_map: GeneticMap) -> np.ndarray:
 
 
 class Recounter:
-    """Counts haplotypes anew for a sample that has a call or two in each of the model's blocks.
+    """Recounts haplotypes for a sample that has only a call or two in each of the model's blocks.
 
-    Samples typed on one chip share most of their blocks, so those are remembered.
+    Samples typed on one chip share most of their blocks, so the counts are cached.
     """
 
     def __init__(self, model: PedigreeModel, genetic_map: GeneticMap) -> None:
@@ -72,7 +74,7 @@ class Recounter:
         return self.model.references is not None and (calls >= 0).sum() <= self.max_calls
 
     def at(self, sites: np.ndarray) -> PedigreeModel:
-        """The model of these SNPs alone, which are numbered in the whole model's order."""
+        """Return the model restricted to `sites`, which index the whole model's SNPs."""
         model = self.model
         assert model.references is not None and model.populations is not None
         assert model.stretches is not None

@@ -1,4 +1,4 @@
-"""Try the admixture model on crosses of held-out families."""
+"""Fit the admixture model, and validate it on crosses of held-out families."""
 
 from __future__ import annotations
 
@@ -19,11 +19,13 @@ from skancestry._solvers.validation._calibration import Validation
 from skancestry._solvers.validation._estimates import TESTED_LEVEL, trial_splits, validate_estimates
 from skancestry._solvers.validation._pure_founders import with_pure_founders
 
-# Powers of a population's effective references per family, by which the prior's strength grows.
-# At 1/2, a family counts for the geometric mean of its effective size and one animal.
+# The exponents that are tried, strongest first. The prior's strength is multiplied by a
+# population's effective references per family, raised to the exponent. At 1/2, a family counts for
+# the geometric mean of its effective size and one animal.
 _CAUTIONS = (1 / 2, 1 / 3, 1 / 6)
-# With fewer effective references per family, none of those makes a difference.
+# With fewer effective references per family than this, no exponent makes a difference.
 _MIN_PER_FAMILY = 1.1
+# The tolerance of the crosses' shares, which need less precision than a prediction.
 _TOL = 1e-5
 
 
@@ -31,8 +33,9 @@ _TOL = 1e-5
 class _Prior:
     """How the frequencies are estimated. Without ``shrinkage`` they are plain counts.
 
-    The families of a panel mostly come from few herds, whose drift no held-out family shows.
-    ``caution`` allows for it, by trusting a population of large families less.
+    A panel's families mostly come from a few herds, and cross-validation cannot see how those have
+    drifted from their population. ``caution`` allows for that: it is the exponent in `_CAUTIONS`,
+    and shrinks a population of large families more.
     """
 
     shrinkage: bool
@@ -56,10 +59,11 @@ def fit_admixture(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[np.ndarray, Validation]:
-    """The frequencies, and how well they do on crosses of held-out families.
+    """Return the allele frequencies, and their validation on crosses of held-out families.
 
-    The prior is the most cautious one that errs within a standard error of the plain one.
-    ``tested_snps`` is a mask, or None for all.
+    The prior is chosen by the one-standard-error rule: it is the most cautious one whose error is
+    within a standard error of the plain prior's. ``tested_snps`` is a mask of the SNPs to validate
+    on, or None for all.
     """
     panel = tested = Panel(X, Y, families, genetic_map, Windows.in_file_order(X.shape[1], 1))
     if tested_snps is not None:

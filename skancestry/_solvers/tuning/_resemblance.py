@@ -1,4 +1,4 @@
-"""Learn from held-out purebreds how populations resemble each other, and what evidence is worth.
+"""Learn from held-out purebreds how populations are confused, and how to temper the likelihood.
 
 A purebred's `tables`, (n_windows, r, r), are its likelihoods under each pair of its population's
 r `rivals`, of which the first is that population itself.
@@ -10,11 +10,17 @@ from scipy.special import logsumexp
 
 from skancestry._solvers.validation._confusion import extend_to_untested
 
+# With fewer stretches of chromosome to learn from, the likelihood is left untempered.
 _MIN_STRETCHES = 50
+# The lower bound on the tempering power.
 _MIN_POWER = 0.1
-_ROUNDS, _SWEEPS_PER_ROUND = 12, 20
-# Windows of prior belief, nine tenths of it that a population looks like itself.
+# The rounds of EM, each of which sums out the other copy's population once.
+_ROUNDS = 12
+# The cheap EM sweeps within each round.
+_SWEEPS_PER_ROUND = 20
+# The prior's weight, in windows. Nine tenths of it says that a population looks like itself.
 _PRIOR_WINDOWS = 10
+# Smaller entries of the resemblance matrix are set to zero.
 _MIN_RESEMBLANCE = 0.002
 
 
@@ -26,10 +32,10 @@ def learn_resemblance_and_powers(
     is_tested: np.ndarray,
     stretch_starts: np.ndarray,
 ) -> tuple[np.ndarray, float, float]:
-    """The resemblance, and the likelihood's powers before and after mixing by it.
+    """Return the resemblance matrix, and the likelihood's powers before and after mixing by it.
 
-    Where the mixed likelihood is too sure, a window's blocks repeat each other. That exaggerates
-    the resemblance too, which is therefore learned again. `tables` is overwritten.
+    If the mixed likelihood is overconfident, the blocks of a window are in LD. That exaggerates the
+    resemblance too, so it is learned again from the tempered likelihoods. `tables` is overwritten.
     """
 
     def learn() -> tuple[np.ndarray, float]:
@@ -48,13 +54,17 @@ def learn_resemblance_and_powers(
     if power < 1:
         tables **= power
         resemblance, mixed_power = learn()
-    # The sampler's tables are mixed faster by a sparse matrix.
+    # A sparse matrix makes mixing the sampler's tables faster.
     resemblance[(resemblance < _MIN_RESEMBLANCE) & ~np.eye(len(rivals), dtype=bool)] = 0
     return resemblance, power, mixed_power
 
 
 def honest_power(logs: np.ndarray) -> float:
-    """The power at which stretches of chromosome tell their population from its rivals honestly."""
+    """Return the power that calibrates the likelihoods of stretches of chromosome.
+
+    `logs` has the log-likelihoods of the true population and then of its rivals on its last axis.
+    The power minimises the log loss of telling them apart.
+    """
     if logs[..., 0].size < _MIN_STRETCHES:
         return 1.0
 
@@ -84,7 +94,7 @@ def fit_resemblance(tables: np.ndarray, populations: np.ndarray, rivals: np.ndar
             totals = single @ mixing[populations, :, None].astype(np.float32)
             counts = mixing * (members @ (1 / totals.mT @ single)[:, 0]) + _PRIOR_WINDOWS * prior
             mixing = counts / counts.sum(axis=1, keepdims=True)
-        # One copy has made up for the error in both, so the truth lies halfway.
+        # This copy's update has corrected for the error in both copies, so take half the step.
         mixing = (mixing + other) / 2
     resemblance = np.zeros((n_populations, n_populations))
     np.put_along_axis(resemblance, rivals, mixing, axis=1)

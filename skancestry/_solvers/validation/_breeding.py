@@ -13,14 +13,21 @@ from skancestry._kernels import DenseMatrix, Matrix, PackedMatrix, concatenate
 from skancestry._solvers.genome._trees import TREES
 from skancestry._solvers.phasing._blocks import estimate_phase
 
+# The kind of cross that has five generations of free mixing.
 DEEP = "deep"
-# For tuning, training and comparing. The deep mixes keep a model that assumes three generations
-# from winning by that alone, and fill the gaps between the few shares that trees give.
+# The crosses for tuning, training and comparing. The deep ones keep a model that assumes three
+# generations from winning by that alone, and fill the gaps between the few shares that trees give.
 KINDS_OF_CROSS = (*TREES, DEEP, DEEP, DEEP)
+# A deep cross has this many ancestors, five generations back.
 _DEEP_ANCESTORS = 32
+# A deep cross draws its ancestors from at most this many populations.
 _MAX_DEEP_POPULATIONS = 16
+# The prefix of the kinds of cross that are old mixtures, as in "old30".
 OLD = "old"
-_MAX_OLD_POPULATIONS, _OLD_ANCESTORS_EACH = 4, 16
+# An old mixture has at most this many source populations.
+_MAX_OLD_POPULATIONS = 4
+# Each of its populations contributes the haplotypes of this many references.
+_OLD_ANCESTORS_EACH = 16
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Crosses:
 def random_pedigrees(
     kinds: Sequence[str], populations: np.ndarray, rng: np.random.Generator
 ) -> list[Any]:
-    """For each of ``kinds``, the ancestors' populations, drawn from ``populations``.
+    """Draw a pedigree of each of ``kinds``, with ancestors from ``populations``.
 
     A kind is a string of letters such as those of `TREES`, or `DEEP` for five generations of
     free mixing. Letters are distinct populations as far as there are enough of them. `OLD` and a
@@ -74,7 +81,10 @@ def random_pedigrees(
 def with_phase(
     X: Matrix, Y: np.ndarray, genetic_map: GeneticMap, rng: np.random.Generator
 ) -> Matrix:
-    """X with its given phase or one estimated within blocks, where it is mapped genotypes."""
+    """Return X with a phase estimated within blocks, if it holds mapped, unphased genotypes.
+
+    Any other X is returned as it is, loaded into memory.
+    """
     X = X.load()
     if X.is_phased or not genetic_map.names or not _holds_genotypes(X):
         return X
@@ -92,7 +102,7 @@ def breed(
     *,
     with_ancestry: bool = False,
 ) -> Crosses:
-    """One offspring per pedigree: the populations of its 2, 4, 8 or more ancestors, in order.
+    """Breed one offspring per pedigree, which lists the populations of its 2, 4, 8, ... ancestors.
 
     An ancestor is a row of X whose main population is the one named. Phased X gives phased
     offspring. Unphased X passes on an allele drawn SNP by SNP, which scrambles haplotypes: call
@@ -133,7 +143,7 @@ def breed(
 
 
 def _holds_genotypes(X: Matrix) -> bool:
-    """Calls, or imputed dosages that are mostly close to calls."""
+    """Return whether X holds calls, or imputed dosages that are mostly close to calls."""
     if not isinstance(X, DenseMatrix):
         return True
     return X.is_dosage and bool((np.abs(X.values - np.rint(X.values)) > 0.25).mean() < 0.1)
@@ -142,7 +152,10 @@ def _holds_genotypes(X: Matrix) -> bool:
 def _draw_ancestors(
     pedigree: np.ndarray | OldMixture, members: list[np.ndarray], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Their rows, distinct as far as a population has enough, and each one's relative part."""
+    """Draw a pedigree's ancestors, and return their rows and their relative contributions.
+
+    The rows are distinct as far as a population has enough references.
+    """
     if isinstance(pedigree, OldMixture):
         populations = np.repeat(pedigree.populations, _OLD_ANCESTORS_EACH)
         parts = np.repeat(pedigree.shares, _OLD_ANCESTORS_EACH)
@@ -172,7 +185,7 @@ class _Meiosis:
         self.place = np.argsort(order)
 
     def origins(self, n_ancestors: int) -> np.ndarray:
-        """For both copies of the offspring at each SNP, the ancestral copy that it came from."""
+        """Return the ancestral haplotype of each of the offspring's alleles, (2, n_snps)."""
         sizes = n_ancestors >> np.arange(n_ancestors.bit_length() - 1)
         generations = [self._switches(n_gametes) for n_gametes in sizes]
         # Nothing changes between crossovers, so only the SNPs at which one falls are followed.
@@ -185,7 +198,10 @@ class _Meiosis:
         return self._spread(lines, edges)
 
     def old_origins(self, parts: np.ndarray, generations: float) -> np.ndarray:
-        """The same after so many generations of random mating, from ancestors with these parts."""
+        """Return the ancestral haplotype of each allele after `generations` of random mating.
+
+        `parts` are the ancestors' relative contributions.
+        """
         chances = np.repeat(parts, 2) / (2 * parts.sum())
         copies = []
         for _ in range(2):
@@ -194,7 +210,7 @@ class _Meiosis:
         return np.array(copies)
 
     def _switches(self, n_gametes: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each change of strand, as its gamete and its SNP."""
+        """Draw where `n_gametes` gametes change strand; return each change's gamete and SNP."""
         gametes, starts = np.nonzero(self.rng.integers(2, size=(n_gametes, len(self.starts))))
         sites = self._crossovers(n_gametes)
         crossing = self.rng.integers(n_gametes, size=len(sites))
@@ -205,7 +221,7 @@ class _Meiosis:
         return np.searchsorted(self.morgans, self.rng.uniform(0, self.morgans[-1], count))
 
     def _spread(self, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """From a value for each stretch that starts at one of `edges`, to one for each column."""
+        """Expand values by stretch, each starting at one of `edges`, to values by column."""
         lengths = np.diff(edges, append=len(self.morgans))
         return np.repeat(values, lengths, axis=-1)[..., self.place]
 

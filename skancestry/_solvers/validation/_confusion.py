@@ -1,8 +1,9 @@
 """How often a population's haplotypes are best matched by each population's references.
 
-Many references match anyone's haplotypes better than few do. Unless a small population may borrow
-them, it loses even its own animals to the large ones. As in a Polya urn, the odds of a match are
-taken to grow in proportion to the references.
+A large set of references matches any haplotype better than a small one does. Unless the model
+expects a small population's haplotypes to match the large ones too, it assigns even that
+population's own animals to them. As in a Polya urn, the odds of a match are taken to be
+proportional to the number of references.
 """
 
 import numpy as np
@@ -11,7 +12,10 @@ import numpy as np
 def extend_to_untested(
     confusion: np.ndarray, sizes: np.ndarray, is_tested: np.ndarray
 ) -> np.ndarray:
-    """Set the diagonal of the populations that could not spare their one reference."""
+    """Fill in the confusion's diagonal for the populations that had no reference to hold out.
+
+    They get the tested populations' median odds, per reference, of matching themselves.
+    """
     own = np.diag(confusion)
     rate = np.median((own / np.maximum(1 - own, 1e-3))[is_tested] / sizes[is_tested])
     others = confusion - np.diag(own)
@@ -20,10 +24,10 @@ def extend_to_untested(
 
 
 def pooled_both_ways(confusion: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Average what each of two populations shows of the other, per unrelated reference.
+    """Symmetrise the confusion between each two populations, per unrelated reference.
 
-    A few held-out animals measure it roughly, and too low a value turns a sister breed into an
-    ancestor.
+    A few held-out animals measure it only roughly, and too low a value makes a sister breed look
+    like an ancestor.
     """
     own = np.diag(np.diag(confusion))
     sizes = np.maximum(sizes, 1.0)
@@ -32,7 +36,7 @@ def pooled_both_ways(confusion: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def resized(confusion: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The confusion once the held-out references are back."""
+    """Rescale the confusion from the populations' sizes in training to their full sizes."""
     return _normalised(confusion * np.maximum(after, 1) / np.maximum(before, 1))
 
 

@@ -14,13 +14,17 @@ from skancestry._solvers.panel._folds import stratified_folds
 from skancestry._solvers.validation._calibration import TRIAL_KINDS, Validation, calibrate
 from skancestry._solvers.validation._splits import N_FOLDS, Split, hold_out
 
+# The confidence level of the intervals that are validated.
 TESTED_LEVEL = 0.95
-# The errors of fewer founder families say too little about the rare large ones.
+# Folds are added until they hold out this many families. Fewer say too little about the rare large
+# errors.
 _MIN_FAMILIES = 60
 
 
 @dataclass(frozen=True)
 class _Estimate(Posterior):
+    """Presents a point estimate and its interval, the three ``rows``, as a `Posterior`."""
+
     rows: np.ndarray
 
     def shares(self) -> np.ndarray:
@@ -31,12 +35,15 @@ class _Estimate(Posterior):
 
 
 def n_trial_splits(families: Families) -> int:
-    """How many of the `N_FOLDS` folds hold enough families between them."""
+    """Return how many of the `N_FOLDS` folds it takes to hold out `_MIN_FAMILIES` families."""
     return min(-(-_MIN_FAMILIES * N_FOLDS // (families.codes.max() + 1)), N_FOLDS)
 
 
 def trial_folds(Y: np.ndarray, families: Families) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Folds that test enough families. Each trains on every population, and tests several."""
+    """Yield the training and test rows of enough folds to validate a model.
+
+    Each fold trains on every population, and tests at least two.
+    """
     folds = stratified_folds(Y, N_FOLDS, 0, families.codes)
     main = Y.argmax(axis=1)
     for train, test in folds[: n_trial_splits(families)]:
@@ -48,12 +55,12 @@ def trial_folds(Y: np.ndarray, families: Families) -> Iterator[tuple[np.ndarray,
 
 
 def trial_kinds(n_splits: int) -> tuple[str, ...]:
-    """The crosses to breed in each split, for three rounds or more in all."""
+    """Return the kinds of cross for each split, so that each is bred three times or more."""
     return TRIAL_KINDS * -(-3 // n_splits)
 
 
 def trial_splits(panel: Panel, rng: np.random.Generator) -> tuple[list[Split], tuple[str, ...]]:
-    """As many splits as hold out enough families, and the kinds of cross to breed in each."""
+    """Return enough splits to validate a model, and the kinds of cross to breed in each."""
     n_splits = n_trial_splits(panel.families)
     return hold_out(panel, rng, n_splits), trial_kinds(n_splits)
 
@@ -61,7 +68,7 @@ def trial_splits(panel: Panel, rng: np.random.Generator) -> tuple[list[Split], t
 def validate_estimates(
     estimates: np.ndarray, truth: np.ndarray, kinds: Sequence[str]
 ) -> Validation:
-    """From shares and the ends of their intervals at `TESTED_LEVEL`, of shape (3, n, b)."""
+    """Validate `estimates`, (3, n, b): the shares, and their interval's ends at `TESTED_LEVEL`."""
     return calibrate([_Estimate(rows) for rows in estimates.swapaxes(0, 1)], truth, kinds)
 
 

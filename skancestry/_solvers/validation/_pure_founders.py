@@ -11,16 +11,21 @@ from skancestry._solvers.admixture._shares import admixture_shares
 from skancestry._solvers.validation._estimates import TESTED_LEVEL
 from skancestry._solvers.validation._splits import Split
 
-# A founder is no purebred if it is surely no more than a backcross, and likely under half its own.
-_IMPURE_SHARE, _IMPURE_HIGH = 0.5, 0.75
-# If more seem impure, the fault is the model's, and must show in its error.
+# A founder is left out if its estimated share of its own population is below this.
+_IMPURE_SHARE = 0.5
+# The high end of that share's interval must also be below this, the share in a backcross.
+_IMPURE_HIGH = 0.75
+# At most this fraction of the founders is left out. If more seem impure, the fault is the model's,
+# and must show in its error.
 _MAX_IMPURE = 0.125
-# Enough to tell a purebred from a first cross.
-_MAX_SNPS, _TOL = 8192, 1e-3
+# The check uses at most this many SNPs, which is enough to tell a purebred from a first cross.
+_MAX_SNPS = 8192
+# The tolerance of the founders' shares, which need only be rough.
+_TOL = 1e-3
 
 
 def with_pure_founders(split: Split, F: np.ndarray, n_jobs: int | None) -> Split:
-    """Without the few founders that are plainly crossbred, whose offspring's truth is unknown."""
+    """Return `split` without its clearly crossbred founders, whose offspring's truth is unknown."""
     founders = split.founders
     columns = np.arange(0, F.shape[1], -(-F.shape[1] // _MAX_SNPS))
     X = founders.X.take(columns=columns).load()

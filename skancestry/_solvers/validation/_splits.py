@@ -13,14 +13,20 @@ from skancestry._solvers.panel._purebreds import is_purebred
 from skancestry._solvers.phasing._phaser import Phaser
 from skancestry._solvers.validation._breeding import Crosses, breed, random_pedigrees
 
+# The number of cross-validation folds, so a split holds out about a quarter of the references.
 N_FOLDS = 4
-# More founders than this would hardly be used, and each must be phased.
-_MIN_FOUNDERS, _FOUNDERS_EACH = 120, 3
+# A split keeps up to this many founders. More would hardly be used, and each must be phased.
+_MIN_FOUNDERS = 120
+# A panel of many populations may keep this many for each, if that comes to more.
+_FOUNDERS_EACH = 3
 
 
 @dataclass(frozen=True)
 class Split:
-    """``founders`` are purebreds with no relative in ``train``, which has every population."""
+    """A training panel, and the held-out purebreds from which test crosses are bred.
+
+    ``train`` has every population, and no relative of the ``founders``.
+    """
 
     train: Panel
     founders: Panel
@@ -28,16 +34,19 @@ class Split:
 
     @property
     def populations(self) -> np.ndarray:
-        """Those that have founders."""
+        """The indices of the populations that have founders."""
         return np.flatnonzero(self.is_tested)
 
     @property
     def is_tested(self) -> np.ndarray:
-        """The same as a mask."""
+        """A mask of the populations that have founders."""
         return self.founders.Y.sum(axis=0) > 0
 
     def phased(self, phaser: Phaser, sites: np.ndarray, n_jobs: int | None) -> Split:
-        """With founders phased against ``train``, whose own phase has not seen them."""
+        """Return the split with its founders phased against ``train``.
+
+        They played no part in the phasing of ``train``, so nothing leaks.
+        """
         if self.founders.X.is_phased:
             return self
         X = phaser.phase_held_out(self.founders, self.train.neighbours(), sites, n_jobs)
@@ -46,13 +55,13 @@ class Split:
     def crosses(
         self, kinds: Sequence[str], rng: np.random.Generator, *, with_ancestry: bool = False
     ) -> Crosses:
-        """One offspring of each of `kinds`, phased only if the references came so."""
+        """Breed one offspring of each of `kinds`, phased only if the references came phased."""
         return self.offspring(random_pedigrees(kinds, self.populations, rng), rng, with_ancestry)
 
     def offspring(
         self, pedigrees: list, rng: np.random.Generator, with_ancestry: bool = False
     ) -> Crosses:
-        """The same for given pedigrees."""
+        """Breed one offspring of each of `pedigrees`, phased only if the references came phased."""
         X = self.founders.X
         Y = self.founders.Y
         genetic_map = self.founders.genetic_map
@@ -77,7 +86,8 @@ def hold_out(panel: Panel, rng: np.random.Generator, n_splits: int = 1) -> list[
             if len(own := np.unique(folds[rows])) > 1:
                 is_founder[rows] = folds[rows] == own[number % len(own)]
         is_held = np.isin(units, units[is_founder])
-        for rows in panel.members:  # A family across populations must not empty one of them.
+        # A family that spans populations must not leave one of them without training rows.
+        for rows in panel.members:
             if is_held[rows].all():
                 is_held[rows] = is_founder[rows]
         if len(np.unique(main[is_founder])) < 2:
