@@ -12,11 +12,11 @@ from skancestry._solvers.embedding._tracy_widom import Remainders
 
 # The Tracy-Widom law's 95th percentile.
 SIGNIFICANT = 0.9793
-# An axis of noise has no scale to restore.
+# The cap on the correction for score shrinkage. An axis of pure noise has no true scale to restore.
 _MOST_ENLARGED = 3
-# The noise is measured beyond the significant axes, so a few are computed even if not wanted.
+# At least this many axes are computed, because the noise is measured beyond the significant ones.
 _LEAST_COMPUTED = 10
-# Settles an axis at whose SNPs a sample has no call.
+# A small ridge gives a score of zero on an axis at whose SNPs a sample has no call.
 _RIDGE = 1e-7
 
 
@@ -37,7 +37,7 @@ class Projection:
         return np.concatenate(list(X.map_rows(self._block_scores))) * self.enlargement
 
     def scaled(self, factors: np.ndarray | float) -> Projection:
-        """The same with each axis' scores multiplied."""
+        """Return a copy whose scores on each axis are multiplied by `factors`."""
         return replace(self, enlargement=self.enlargement * factors)
 
     def _block_scores(self, X: Matrix) -> np.ndarray:
@@ -56,7 +56,7 @@ class Projection:
 
 @dataclass(frozen=True)
 class Axes:
-    """The leading eigenvalues of Z Zᵀ and their unit ``vectors``, with what the tests need."""
+    """The leading eigenvalues and unit eigenvectors of Z Zᵀ, and what is needed to test them."""
 
     Z: Standardised
     values: np.ndarray
@@ -65,7 +65,7 @@ class Axes:
 
     @classmethod
     def of(cls, Z: Standardised, count: int) -> Axes:
-        """At least ``count`` axes, if Z has them."""
+        """Compute at least ``count`` axes, if Z has that many."""
         values, vectors = Z.leading(max(count, _LEAST_COMPUTED))
         return cls(Z, values, vectors, Remainders.of(values, Z.products, Z.rank))
 
@@ -75,24 +75,28 @@ class Axes:
 
     @property
     def n_significant(self) -> int:
-        """The axes up to the last that is significant."""
+        """The number of axes up to and including the last significant one."""
         return int(np.flatnonzero(self.statistics > SIGNIFICANT).max(initial=-1)) + 1
 
     def scores(self, count: int) -> np.ndarray:
-        """The references' own."""
+        """Return the references' own scores on the first ``count`` axes."""
         return self.vectors[:, :count] * np.sqrt(self.values[:count])
 
     def projection(self, count: int) -> Projection:
-        """Onto the first ``count`` axes, such that a new sample lands among its like."""
+        """Return the projection of new samples onto the first ``count`` axes.
+
+        It corrects for shrinkage, so that a new sample lands among the references that resemble it.
+        """
         loadings = self.Z.t_dot(self.vectors[:, :count] / np.sqrt(self.values[:count]))
         mean, scale = self.Z.mean, self.Z.scale
         return Projection(mean, scale, loadings.astype(np.float32), self._enlargement()[:count])
 
     def _enlargement(self) -> np.ndarray:
-        """An axis partly fits the references' noise, so a new sample's score is too small.
+        """Return the factor by which each axis' scores must be enlarged for a new sample.
 
-        In the spiked covariance model, with g SNPs a sample and unit noise, a true eigenvalue t
-        shows as d = t (1 + g / (t - 1)), and new scores are short by the factor t / d.
+        An axis partly fits the references' noise, so a new sample's score is too small. In the
+        spiked covariance model, with g SNPs per sample and unit noise, a true eigenvalue t shows as
+        d = t (1 + g / (t - 1)), and new scores are short by the factor t / d.
         """
         if not len(self.values):
             return np.empty(0)

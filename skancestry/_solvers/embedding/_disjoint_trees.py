@@ -11,14 +11,22 @@ from sklearn.tree import DecisionTreeClassifier
 from skancestry._kernels import Matrix, record
 from skancestry._solvers.panel._means import population_means
 
-# A tree chooses among the best unused SNPs: so many for each population, within these bounds.
-_CANDIDATES_EACH, _LEAST_CANDIDATES, _MOST_CANDIDATES = 16, 64, 384
+# A tree chooses among the best unused SNPs, and is offered this many for each population.
+_CANDIDATES_EACH = 16
+# It is offered at least this many in all.
+_LEAST_CANDIDATES = 64
+# It is offered at most this many in all.
+_MOST_CANDIDATES = 384
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class DecisionTree:
-    """By node: the SNP (-1 at a leaf), its threshold, the two children, and the populations."""
+    """One decision tree, as arrays with an entry for each node.
+
+    They hold its SNP (-1 at a leaf), its threshold, its two children, and its references' mean
+    shares.
+    """
 
     snps: np.ndarray
     thresholds: np.ndarray
@@ -47,11 +55,11 @@ class DisjointTrees:
     trees: list[DecisionTree]
 
     def scores(self, X: Matrix) -> np.ndarray:
-        """The mean of the references' populations at the nodes where a sample stops."""
+        """Return the mean over the trees of the shares at the node where each sample stops."""
         return np.mean([tree.shares[tree.stops(X)] for tree in self.trees], axis=0, dtype=float)
 
     def votes(self, X: Matrix) -> np.ndarray:
-        """Each population's trees. One that meets a missing call abstains."""
+        """Count the trees' votes for each population. One that meets a missing call abstains."""
         votes = np.zeros((X.shape[0], self.trees[0].shares.shape[1]))
         for tree in self.trees:
             nodes = tree.stops(X)
@@ -59,14 +67,14 @@ class DisjointTrees:
         return votes
 
     def assign(self, X: Matrix) -> np.ndarray:
-        """The majority's population. The scores break ties."""
+        """Return the population with the most votes. The scores break ties."""
         return (self.votes(X) + self.scores(X) / 2).argmax(axis=1)
 
 
 def grow_trees(X: Matrix, Y: np.ndarray, count: int, seed: int, room: int = 1) -> DisjointTrees:
-    """Up to ``count`` trees; fewer if the SNPs run out, or no longer tell the populations apart.
+    """Grow up to ``count`` trees, or fewer if the informative SNPs run out.
 
-    No tree may take more of the SNPs than leaves ``room`` for so many trees.
+    Each tree is offered at most ``1 / room`` of the SNPs, so that ``room`` trees can be grown.
     """
     (n, b), main = Y.shape, Y.argmax(axis=1)
     means = population_means(X, Y)
@@ -96,10 +104,10 @@ def grow_trees(X: Matrix, Y: np.ndarray, count: int, seed: int, room: int = 1) -
 
 
 def best_count(folds: Sequence[tuple[DisjointTrees, Matrix, np.ndarray]]) -> int:
-    """The fewest trees whose scores are most correlated with Y, over the held-out X and Y.
+    """Return the number of trees whose scores correlate best with the held-out Y.
 
-    A squared error would count against many trees that their mean is nearer the average, which
-    the correction undoes.
+    Each fold is its trees, and its held-out X and Y. Squared error would penalise a large ensemble
+    for shrinking towards the average, which the later correction undoes anyway.
     """
     most = max(len(grown.trees) for grown, _, _ in folds)
     products, squares = np.zeros((2, most))
@@ -108,7 +116,7 @@ def best_count(folds: Sequence[tuple[DisjointTrees, Matrix, np.ndarray]]) -> int
         for count, tree in enumerate(grown.trees, 1):
             total += tree.shares[tree.stops(X)]
             scores = total / count - 1 / Y.shape[1]
-            # These stand for the larger counts too, where this fold has no more trees.
+            # A fold's last tree also stands for the larger counts, which that fold cannot reach.
             counts = slice(count - 1, None if count == len(grown.trees) else count)
             products[counts] += (scores * Y).sum()
             squares[counts] += (scores**2).sum()
@@ -116,6 +124,6 @@ def best_count(folds: Sequence[tuple[DisjointTrees, Matrix, np.ndarray]]) -> int
 
 
 def _ranked(merits: np.ndarray) -> np.ndarray:
-    """All SNPs: each population's best, then each one's second, and so on. From (p, b)."""
+    """Rank the SNPs by `merits`, (p, b): each population's best, then its second, and so on."""
     in_turn = np.argsort(-merits, axis=0, kind="stable").ravel()
     return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])]

@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+# The most iterations of c-means.
 _MAX_ROUNDS = 200
+# The iteration stops once the centres move less than this, relative to the largest coordinate.
 _TOLERANCE = 1e-6
 
 
 def memberships(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Of each point in each cluster, in proportion to the inverse squared distances."""
+    """Return each point's membership of each cluster, by inverse squared distance."""
     closeness = 1 / np.maximum(cdist(points, centres, "sqeuclidean"), 1e-100)
     return closeness / closeness.sum(axis=1, keepdims=True)
 

@@ -19,13 +19,16 @@ from skancestry._solvers.regression.nonlinear._training_crosses import corrected
 from skancestry._solvers.validation._breeding import OLD, TREES, breed, random_pedigrees
 from skancestry._solvers.validation._calibration import TRIAL_KINDS, group_of
 
-# Each call rate that is tested is this part of the one before.
+# Each tested call rate is this fraction of the one before.
 _THINNING = 0.2
-# A sample with at least this part of a tested call rate is judged by it, and else by the next.
+# A sample uses the correction of a tested call rate if it has at least this fraction of that rate.
+# Otherwise it uses the next lower one.
 _TOLERATED_RATE = 0.7
-# A classifier that has learnt nothing gives constant scores, whose covariance has no inverse.
+# Noise with this standard deviation is added to the scores. A classifier that has learnt nothing
+# gives constant scores, whose covariance has no inverse.
 _LEAST_NOISE = 0.01
-# Errors are pooled between these estimates. Below the first a population counts as absent.
+# The edges of the bands of estimated share within which errors are pooled. Below the first, a
+# population counts as absent.
 _BANDS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9])
 
 
@@ -42,9 +45,10 @@ class Scorer(Protocol):
 @record
 @dataclass(frozen=True, eq=False)
 class ScoreCorrection:
-    """For samples with so many calls: the correction, and the errors left, sorted by band.
+    """The correction of the scores of samples with ``n_calls`` calls, and its held-out errors.
 
-    ``purebred_shares`` are what held-out purebreds got of their own population, sorted.
+    ``errors`` holds the sorted errors that remain in each of `_BANDS`. ``purebred_shares`` are the
+    sorted shares that held-out purebreds got of their own population.
     """
 
     n_calls: float
@@ -57,7 +61,11 @@ class ScoreCorrection:
     def fit(
         cls, n_calls: float, scores: np.ndarray, truth: np.ndarray, kinds: np.ndarray
     ) -> ScoreCorrection:
-        """From centred scores. References, whose kind is "", would flatter the errors."""
+        """Fit to centred held-out scores.
+
+        The references, whose kind is the empty string, are left out of the errors, since they are
+        easier than crosses.
+        """
         noise = _LEAST_NOISE * np.random.default_rng(0).standard_normal(scores.shape)
         calibration = calibrate(scores + noise, truth)
         is_bred = kinds != ""
@@ -66,7 +74,7 @@ class ScoreCorrection:
         shares, truth = shares[is_bred], truth[is_bred]
         groups = [group_of(kind) for kind in kinds[is_bred]]
         means = pd.Series(misassigned(truth, shares)).groupby(groups, sort=False).mean().to_dict()
-        # So would the many populations that are rightly absent.
+        # Leave out the many populations that are rightly absent, which would understate the errors.
         matters = np.maximum(shares, truth) >= _BANDS[0]
         errors = (truth - shares)[matters]
         bands = np.digitize(shares[matters], _BANDS)
@@ -74,14 +82,15 @@ class ScoreCorrection:
         return cls(n_calls, calibration, by_band, purebred_shares, means)
 
     def intervals(self, shares: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-        """Conformal: a band with too few errors for the level gives the whole range."""
+        """Return conformal intervals. A band with too few errors for `level` gives 0 to 1."""
         ends = []
         for errors in self.errors:
             rank = int((len(errors) + 1) * (1 - level) / 2)
             padded = np.concatenate([[-1], errors, [1]])
             ends.append((min(padded[rank], 0), max(padded[-1 - rank], 0)))
         margins = np.array(ends)[np.digitize(shares, _BANDS)]
-        # The bands hold few purebreds, so a classifier that often misses them would go unseen.
+        # The bands hold few purebreds, and would hide a classifier that often underrates them. So
+        # the high end is 1 for any share that a purebred plausibly gets.
         rank = int((len(self.purebred_shares) + 1) * (1 - level))
         may_be_pure = shares >= np.append(0, self.purebred_shares)[rank]
         high = np.where(may_be_pure, 1, np.minimum(shares + margins[..., 1], 1))
@@ -89,7 +98,7 @@ class ScoreCorrection:
 
 
 def tested_rates(least: float) -> np.ndarray:
-    """Falling call rates, of which the last serves a sample with the ``least`` one."""
+    """Return the falling call rates to test, of which the last covers the rate ``least``."""
     rates = [1.0]
     while _TOLERATED_RATE * rates[-1] > least:
         rates.append(max(rates[-1] * _THINNING, least))
@@ -97,13 +106,16 @@ def tested_rates(least: float) -> np.ndarray:
 
 
 def correction_places(corrections: Sequence[ScoreCorrection], X: Matrix) -> np.ndarray:
-    """Which of the corrections, by falling call rate, serves each row."""
+    """Return the index of each row's correction, among `corrections` by falling call rate."""
     limits = [_TOLERATED_RATE * each.n_calls for each in corrections[:-1]]
     return (X.call_counts()[:, None] < np.array(limits)).sum(axis=1)
 
 
 def kinds_by_fold(n_crosses: int, n_folds: int) -> list[list[str]]:
-    """At least so many kinds, dealt out. However few, they have one of each group."""
+    """Divide at least `n_crosses` kinds of cross among the folds.
+
+    However few they are, they include a purebred, a first cross and an old mixture.
+    """
     kinds = [*TREES[:2], f"{OLD}30", *islice(cycle(TRIAL_KINDS), max(n_crosses - 3, n_folds))]
     return [kinds[fold::n_folds] for fold in range(n_folds)]
 
@@ -117,7 +129,10 @@ def fold_scores(
     genetic_map: GeneticMap,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of held-out rows and their crosses: scores by call rate, true shares, and kinds."""
+    """Score held-out rows and their crosses at each call rate.
+
+    Returns the scores, (n_rates, n, b), the true shares and the kinds of cross.
+    """
     pedigrees = random_pedigrees(kinds, np.unique(Y.argmax(axis=1)), rng)
     crosses = breed(X, Y, pedigrees, rng, genetic_map)
     p = X.shape[1]

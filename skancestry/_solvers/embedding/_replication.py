@@ -5,14 +5,15 @@ from scipy.stats import chi2
 from skancestry._solvers.embedding._axes import Axes
 from skancestry._solvers.embedding._standardised import Standardised
 
-# A panel has some tens of groups to test.
+# The test's significance level. It is strict because a panel has some tens of groups to test.
 _LEVEL = 1e-3
 
 
 def replicates(axes: Axes) -> bool:
-    """Whether the first axis of half the SNPs has more than the mean variance in the other half.
+    """Test whether the first axis of half the SNPs also shows in the other half.
 
-    Linkage alone makes an axis significant in a large sample, but that axis is local.
+    It must have more than the mean variance there. LD alone makes an axis significant in a large
+    sample, but such an axis is confined to one region.
     """
     X = axes.Z.matrix
     middle = X.shape[1] // 2

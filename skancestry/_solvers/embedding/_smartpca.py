@@ -20,23 +20,26 @@ from skancestry._solvers.regression.dense._dual import (
 
 # smartpca's default, both for the axes that it reports and for those that it finds outliers on.
 USUAL_AXES = 10
-# Where more than this part of a population is far out, that is what the population is like.
+# If more than this fraction of a population is far out, that is what the population is like, and
+# none of it is removed.
 _MOST_OUTLYING = 0.2
-# More axes are tried while the last third of those tried cut the error by at least this part.
+# More axes are tried while the last third of those tried cut the error by at least this fraction.
 _LEAST_GAIN = 0.01
-# Each round tries this many times more, so that few rounds are needed.
+# Each round tries this many times more axes, so that few rounds are needed.
 _WIDENING = 4
-# Coordinates times loadings rebuild the references, wholly once the axes are as many as they are.
-# With this many references an axis, most of what sets one apart from its population is left out.
+# A model stores at most one axis for this many references. Coordinates times loadings rebuild the
+# references' genotypes, exactly so with as many axes as references. At this ratio, most of what
+# sets one apart from its population is left out.
 _REFERENCES_PER_STORED_AXIS = 3
-# Axes of noise are slow to converge, and add nothing to a prediction.
+# The eigensolver's tolerance within folds is loose. Axes of noise converge slowly, and add nothing
+# to a prediction.
 _FOLD_TOL = 1e-2
 
 
 def axes_without_outliers(
     X: Matrix, count: int, rounds: int, limit: float, Y: np.ndarray | None = None
 ) -> tuple[Axes, np.ndarray]:
-    """The axes once samples beyond ``limit`` standard deviations are gone, and the rows kept."""
+    """Remove samples beyond ``limit`` standard deviations; return the axes and the rows kept."""
     kept = np.arange(X.shape[0])
     axes = Axes.of(Standardised(X), count)
     for _ in range(rounds):
@@ -54,7 +57,10 @@ def axes_without_outliers(
 
 
 def _far_from_their_own(deviations: np.ndarray, main: np.ndarray, limit: float) -> np.ndarray:
-    """A small population lies far out on axes of its own, together or one by one, and must stay."""
+    """Return a mask of the samples that are far from both the origin and their own population.
+
+    A small population lies far out on axes of its own, together or one by one, and must be kept.
+    """
     middles = pd.DataFrame(deviations).groupby(main).transform("median").to_numpy()
     is_far = (np.minimum(np.abs(deviations), np.abs(deviations - middles)) > limit).any(axis=1)
     return is_far & (np.bincount(main, is_far) <= _MOST_OUTLYING * np.bincount(main))[main]
@@ -63,7 +69,10 @@ def _far_from_their_own(deviations: np.ndarray, main: np.ndarray, limit: float) 
 def tuned_count(
     Z: Standardised, Y: np.ndarray, folds: Folds, count: int | None
 ) -> tuple[int, np.ndarray]:
-    """``count`` or else the best number of axes, and the held-out predictions of centred Y."""
+    """Choose the number of axes by cross-validation, unless ``count`` gives it.
+
+    Returns that number, and the held-out predictions of centred Y.
+    """
     most = count or first_count(Y)
     while True:
         paths = list(_fold_paths(Z, Y, folds, most))
@@ -76,12 +85,12 @@ def tuned_count(
 
 
 def first_count(Y: np.ndarray) -> int:
-    """The axes that are tried first. Families and subgroups take some, as populations do."""
+    """Return how many axes to try first: three per population, as families take some too."""
     return 3 * Y.shape[1]
 
 
 def most_stored_axes(Y: np.ndarray) -> int:
-    """The axes on which references' coordinates can be stored without giving their calls away."""
+    """Return how many of the references' coordinates can be stored without revealing calls."""
     return max(len(Y) // _REFERENCES_PER_STORED_AXIS, Y.shape[1] - 1)
 
 
@@ -108,7 +117,7 @@ def _fold_paths(
 
 
 def share_coefficients(axes: Axes, Y: np.ndarray, count: int) -> np.ndarray:
-    """B, of shape (p, b), by which (x - mean) B is least squares of centred Y on the axes."""
+    """Regress centred Y on the axes, and return the coefficients of x - mean, (p, b)."""
     vectors = axes.vectors[:, :count]
     loadings = axes.Z.t_dot(vectors / axes.values[:count]) * axes.Z.scale[:, None]
     return loadings @ (vectors.T @ Y)

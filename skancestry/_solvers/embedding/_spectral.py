@@ -18,8 +18,10 @@ from skancestry._solvers.embedding._standardised import (
     with_fixed_signs,
 )
 
-# The gaps of small eigenvalues are erratic, so at most one dimension is sought in so many samples.
+# At most one dimension is sought for this many samples, since the gaps between small eigenvalues
+# are erratic.
 _SAMPLES_PER_DIMENSION = 4
+# The most dimensions that are sought, however many samples there are.
 _MOST_DIMENSIONS = 150
 
 
@@ -39,7 +41,7 @@ class SpectralGraph:
     def coordinates(self, X: Matrix) -> np.ndarray:
         """Nyström's extension of the eigenvectors, with rows of unit length.
 
-        Missing calls scale all of a sample's similarities alike, which the length takes out.
+        Missing calls scale all of a sample's similarities alike, which the normalisation removes.
         """
         values = np.nan_to_num((X.to_array() - self.mean) * self.scale**2, copy=False)
         products = self.references.dot(values.T, self.mean).T
@@ -49,7 +51,10 @@ class SpectralGraph:
         return cdist(self.coordinates(X), self.centres).argmin(axis=1)
 
     def scores(self, X: Matrix) -> np.ndarray:
-        """The clusters' shares, weighted by squared cosines: that undoes the similarities' root."""
+        """Return the clusters' shares, weighted by each sample's squared cosine with their centres.
+
+        Squaring undoes the square root in the similarities.
+        """
         weights = np.maximum(self.coordinates(X) @ _unit_rows(self.centres).T, 0) ** 2 + 1e-12
         return weights @ self.cluster_shares / weights.sum(axis=1, keepdims=True)
 
@@ -61,13 +66,13 @@ class SpectralGraph:
 def fit_graph(
     X: Matrix, Y: np.ndarray | None, count: int | None, min_size: int
 ) -> tuple[SpectralGraph, np.ndarray]:
-    """The graph, and each row's cluster. ``count=None`` takes the dimension from the gaps.
+    """Return the graph and each row's cluster. ``count=None`` finds the dimension by eigengaps.
 
     A cluster of ``min_size`` rows is divided while it holds two populations of Y, or without Y
     while its own graph has more than one dimension and its structure `replicates`.
     """
     Z = Standardised(X.without_phase())
-    # A sample at the mean is then a node of its own, and not a division by zero.
+    # The small diagonal makes a sample at the mean an isolated node, and avoids a division by zero.
     W = similarities(Z.gram()) + 1e-12 * np.eye(X.shape[0])
     least = count or (1 if Y is None else Y.shape[1])
     values, vectors = _spectrum(W, count or max(least, _most_dimensions(len(W)) + 1))
@@ -108,7 +113,7 @@ def _most_dimensions(n_samples: int) -> int:
 
 
 def _dimension(values: np.ndarray, n_samples: int, n_snps: int) -> int:
-    """The place of the last gap that exceeds the authors' critical value."""
+    """Return the dimension: the last eigengap that exceeds Spectral GEM's critical value."""
     most = _most_dimensions(n_samples)
     gaps = -np.diff(np.pad(values, (0, most + 1))[: most + 1])
     is_wide = gaps > -0.00016 + 2.7 / n_samples + 2.3 / n_snps
@@ -116,7 +121,7 @@ def _dimension(values: np.ndarray, n_samples: int, n_snps: int) -> int:
 
 
 def _divide(points: np.ndarray, is_divided: Callable[[np.ndarray], bool]) -> np.ndarray:
-    """Each point's cluster, from a descent of Ward's tree."""
+    """Return each point's cluster, by descending Ward's tree while `is_divided` holds."""
     clusters = np.zeros(len(points), int)
     n_clusters = 0
     waiting = [to_tree(linkage(points, "ward"))] if len(points) > 1 else []

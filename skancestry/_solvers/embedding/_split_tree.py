@@ -13,14 +13,14 @@ from skancestry._solvers.embedding._replication import replicates
 from skancestry._solvers.embedding._standardised import Standardised
 from skancestry._solvers.embedding._tracy_widom import tracy_widom_tail
 
-# A sample is not followed into a branch that gets less of it than this.
+# A sample is not followed into a branch in which its fuzzy membership is below this.
 _LEAST_MEMBERSHIP = 0.01
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class TreeSplit:
-    """The line through two clusters' centres, and the centres' places on it.
+    """One split: the ``line`` through two clusters' centres, and their positions on it.
 
     Each of ``branches`` is the number of a later split, or the complement (~) of a leaf's.
     """
@@ -48,7 +48,8 @@ class SplitTree:
 
     def _descend(self, X: Matrix, fuzzy: bool) -> np.ndarray:
         n_leaves = len(self.leaf_shares)
-        # Leaves are counted from the end, so that a branch indexes either kind of node.
+        # Leaves are stored from the end backwards, so that a branch's number indexes either kind of
+        # node.
         reached = np.zeros((X.shape[0], len(self.splits) + n_leaves))
         reached[:, 0] = 1
         for node, split in enumerate(self.splits):
@@ -79,7 +80,8 @@ def grow_tree(
         found = None
         if len(rows) >= min_size and (Y is None or np.ptp(Y[rows].argmax(axis=1)) > 0):
             axes = Axes.of(Standardised(X.take(rows=rows)), n_axes)
-            # Other structure passes for noise in the first axis' test, so later ones count too.
+            # In the first axis' test, further structure counts as noise. So a significant later
+            # axis also allows a split.
             statistics = axes.statistics[:n_axes]
             is_significant = len(statistics) and tracy_widom_tail(statistics.max()) <= p_value
             if is_significant and (Y is not None or replicates(axes)):
@@ -99,7 +101,7 @@ def grow_tree(
 
 
 def _split(axes: Axes, most: int) -> tuple[TreeSplit, np.ndarray] | None:
-    """Of the splits on 1 to ``most`` axes, the one with the fewest samples near its boundary.
+    """Split on 1 to ``most`` axes, and return the split with the fewest samples near its boundary.
 
     Any one number of axes is apt to cut through a population that lies between two others.
     """

@@ -11,13 +11,15 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from skancestry._kernels import Centered, Matrix, spans
 
-# Lanczos' method beats a dense solver where it is asked for under this part of the eigenvectors.
+# Lanczos' method beats a dense solver if less than this fraction of the eigenvectors is wanted.
 _LANCZOS_PART = 0.03
+# A smaller matrix always goes to the dense solver.
 _MIN_LANCZOS_SIZE = 500
+# Lanczos' method runs in single precision if the tolerance is looser than this.
 _LEAST_SINGLE_TOL = 1e-4
-# A tile is standardised while it is in the cache.
+# SNPs are standardised this many at a time, so that they stay in the cache.
 _TILE_COLUMNS = 256
-# Of the largest eigenvalue: below it lies the rounding of single precision.
+# Eigenvalues below this fraction of the largest are single-precision rounding, and are dropped.
 _LEAST_EIGENVALUE = 1e-6
 
 
@@ -43,7 +45,7 @@ class Standardised:
     def gram(self) -> np.ndarray:
         """Z Zᵀ. Each block of SNPs is multiplied in single precision, which is twice as fast."""
         upper = np.zeros((self.shape[0],) * 2)
-        # Other numbers than dosages may lie far from zero, and are centred before rounding.
+        # Values other than dosages may lie far from zero, so they are centred in double precision.
         dtype = np.float32 if self._is_dosage else np.float64
         for part, block in self.matrix.column_blocks():
             mean = self.mean[part].astype(dtype)
@@ -70,7 +72,7 @@ class Standardised:
         return self._centered.t_dot(A) * self.scale[:, None]
 
     def leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Up to ``count`` eigenvalues of Z Zᵀ, and their unit vectors."""
+        """Return up to ``count`` leading eigenvalues of Z Zᵀ, and their unit vectors."""
         values, vectors = leading_eigenpairs(self.products, min(count, self.rank))
         if not self.is_wide:
             vectors = self._centered.dot(vectors * self.scale[:, None] / np.sqrt(values))
@@ -80,7 +82,7 @@ class Standardised:
 def leading_eigenpairs(
     matrix: np.ndarray, count: int, tol: float | None = 1e-8
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The largest eigenvalues of a symmetric matrix, as far as they are positive, and vectors.
+    """Return up to `count` largest positive eigenvalues of a symmetric matrix, and their vectors.
 
     ``tol=None`` rules out Lanczos' method, which may miss the copies of a repeated eigenvalue.
     """
@@ -102,5 +104,5 @@ def leading_eigenpairs(
 
 
 def with_fixed_signs(vectors: np.ndarray) -> np.ndarray:
-    """Each column with its largest entry positive, so that a plot repeats on another machine."""
+    """Flip each column so that its largest entry is positive, which makes plots reproducible."""
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])

@@ -14,18 +14,25 @@ from skancestry._solvers.embedding._axes import Axes, Projection
 from skancestry._solvers.embedding._standardised import Standardised
 from skancestry._solvers.panel._folds import taken_in_turn
 
-# For scores whose mean squared length is 1. Ties go to the first, which is the smoothest.
+# The values of C that are tried. A tie goes to the first, which is the smoothest.
 C_GRID = (1.0, 16.0, 256.0)
+# The values of gamma that are tried, for scores whose mean squared length is 1.
 GAMMA_GRID = (1 / 16, 1 / 4, 1.0, 4.0)
-# The grid is searched with at most so many training rows, and until so many were held out.
-_TUNING_ROWS, _TUNING_HELD_OUT = 1500, 300
+# The grid search trains on at most this many rows of a fold.
+_TUNING_ROWS = 1500
+# It uses no more folds once this many rows have been held out.
+_TUNING_HELD_OUT = 300
+# Samples are classified this many at a time, to bound the memory of their pairwise decisions.
 _ROWS_AT_ONCE = 128
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class SupportVectors:
-    """libsvm's arrays: the support vectors lie by class, each up to its entry of ``ends``."""
+    """A fitted SVM as libsvm's arrays.
+
+    The support vectors, ``points``, are sorted by class, and ``ends`` gives where each class ends.
+    """
 
     populations: np.ndarray
     points: np.ndarray
@@ -49,7 +56,10 @@ class SupportVectors:
         return cls(svc.classes_, points[svc.support_], ends, coef, intercept, gamma)
 
     def decisions(self, points: np.ndarray) -> np.ndarray:
-        """(n, c, c): positive where the first class beats the second, and 1 on the diagonal."""
+        """Return the pairwise decision values, (n, c, c), with 1 on the diagonal.
+
+        A value is positive where the row's class beats the column's.
+        """
         c = len(self.populations)
         kernel = _kernel(points, self.points, self.gamma)
         parts = zip(
@@ -64,7 +74,10 @@ class SupportVectors:
         return decisions
 
     def judge(self, points: np.ndarray, n_populations: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each population's worst decision, from 0 to 1 across the margin; and the winner."""
+        """Return each population's score, and the index of the one that wins most pairs.
+
+        The score is the population's worst pairwise decision, scaled from 0 to 1 across the margin.
+        """
         scores = np.zeros((len(points), n_populations))
         winners = np.zeros(len(points), int)
         for rows in spans(len(points), _ROWS_AT_ONCE):
@@ -133,7 +146,7 @@ def best_settings(
 
 
 def _kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
-    """By BLAS and in place. libsvm's own takes many times as long on hundreds of axes."""
+    """Return the RBF kernel by BLAS, which is many times faster than libsvm on hundreds of axes."""
     kernel = first @ (2 * gamma * second.T)
     kernel -= gamma * (first**2).sum(axis=1, keepdims=True)
     kernel -= gamma * (second**2).sum(axis=1)

@@ -8,16 +8,18 @@ from functools import cache
 import numpy as np
 from scipy.special import airy
 
-# Beyond these the tail is 1 or 0 in double precision.
+# The statistic is clipped to this range, beyond which the p-value is 1 or 0 in double precision.
 _RANGE = (-9.0, 110.0)
+# The Gauss-Legendre nodes with which the Fredholm determinant is evaluated.
 _NODES = 32
 
 
 @dataclass(frozen=True)
 class Remainders:
-    """For each leading eigenvalue, those from it on: their number, mean and effective SNPs.
+    """Summaries of the spectrum from each leading eigenvalue onward, which its test needs.
 
-    The last is the number of independent SNPs whose eigenvalues would be as spread out.
+    ``count`` and ``mean`` describe those eigenvalues. ``n_snps`` is the effective number of SNPs:
+    that many independent ones would give eigenvalues with the same spread.
     """
 
     count: np.ndarray
@@ -26,7 +28,7 @@ class Remainders:
 
     @classmethod
     def of(cls, leading: np.ndarray, products: np.ndarray, rank: int) -> Remainders:
-        """The sums of all eigenvalues and of their squares come from the matrix's entries."""
+        """Compute the summaries from the trace and norm of `products`, without its spectrum."""
         count = rank - np.arange(len(leading))
         total = np.trace(products) - np.cumsum(leading) + leading
         squares = np.vdot(products, products) - np.cumsum(leading**2) + leading**2
@@ -46,7 +48,7 @@ def tracy_widom_tail(statistic: float) -> float:
     """The p-value: 1 - det(I - A), with the kernel A(x, y) = Ai(x + y + statistic) on x, y > 0."""
     s = float(np.clip(statistic, *_RANGE))
     nodes, weights = _quadrature()
-    # Ai has fallen to nothing at this distance.
+    # Truncate the integral where the Airy function has become negligible.
     half = (max(-s, 0) + 12 / np.sqrt(max(s, 2))) / 2
     x = half * (nodes + 1)
     root = np.sqrt(half * weights)

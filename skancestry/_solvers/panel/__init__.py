@@ -1,1 +1,1 @@
-"""What the references say, whatever the model."""
+"""Statistics of the reference panel that all models share."""

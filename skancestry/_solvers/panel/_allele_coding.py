@@ -1,8 +1,9 @@
-"""Whether calls that come without allele names count the alleles that the references did.
+"""Check whether calls without allele names count the same alleles as the references did.
 
 Where the other allele is counted, a sample is homozygous for an allele that is rare in every
 population. A real outgroup has such alleles too, but mostly as a heterozygote, unless it is also
-short of heterozygotes everywhere else. Several samples together show much fewer such columns.
+short of heterozygotes everywhere else. Several samples together can reveal a much smaller number of
+swapped columns than one can.
 """
 
 from __future__ import annotations
@@ -14,24 +15,46 @@ import numpy as np
 
 from skancestry._kernels import Matrix, record
 
-# SNPs to choose among, and to choose: they measure a rate to about 2%.
-_MAX_CANDIDATES, _MAX_CHOSEN = 4096, 512
+# The tested SNPs are chosen among at most this many, evenly spaced.
+_MAX_CANDIDATES = 4096
+# At most this many rare SNPs are chosen, and as many common ones. They measure a rate to about 2%.
+_MAX_CHOSEN = 512
+# No test is made with fewer SNPs than this.
 _MIN_CHOSEN = 30
+# An allele counts as rare up to this frequency.
 _MAX_RARE_FREQUENCY = 0.2
-# Allowed for wrong calls, and for the rare alleles that even an inbred outgroup has fixed.
-_TOLERATED_RATE, _MAX_FIXED = 0.05, 0.3
-# In shuffled columns the rare alleles have a frequency of a half; drift leaves them well below.
+# The rate of rare homozygotes that any sample is allowed, for genotyping errors.
+_TOLERATED_RATE = 0.05
+# The most that is allowed on top of that, for the rare alleles that an inbred outgroup has fixed.
+_MAX_FIXED = 0.3
+# The limit on a sample's mean frequency of the rare alleles. In shuffled columns it is a half,
+# while drift leaves it well below.
 _MAX_FREQUENCY = 0.36
+# The counted allele is taken to be chosen without regard to frequency if its mean at the common
+# SNPs is this close to a half.
 _EVEN_WITHIN = 0.05
+# A rate must exceed its limit by this many standard errors.
 _STANDARD_ERRORS = 4
-# Samples with under half of the references' diversity may have drifted to any fixed difference.
-_MIN_SAMPLES, _MIN_DIVERSITY = 4, 0.5
-# Short of that, drift fixes fewer rare alleles than half of those that it leaves midway.
-_FIXED, _MIDWAY, _FIXED_PER_MIDWAY, _TOLERATED_FIXED = 0.85, (0.35, 0.75), 0.5, 0.01
-# Parts of the common SNPs whose counted allele is the major one: once a few samples have left a
-# file that counts its minor alleles, and at the least in any one of its populations.
-_STRAY_MAJOR, _USUAL_MAJOR = 0.02, 0.1
-# Fewer frequencies than this can fail to cross a half by chance.
+# The joint test uses the SNPs with at least this many calls.
+_MIN_SAMPLES = 4
+# It needs this fraction of the references' diversity. Samples with less may have drifted to any
+# fixed difference.
+_MIN_DIVERSITY = 0.5
+# A rare allele counts as fixed in the samples at this frequency.
+_FIXED = 0.85
+# It counts as midway in this range of frequencies.
+_MIDWAY = (0.35, 0.75)
+# Drift fixes at most this many rare alleles for each that it leaves midway.
+_FIXED_PER_MIDWAY = 0.5
+# This further fraction of fixed alleles is always tolerated.
+_TOLERATED_FIXED = 0.01
+# A file that counts its minor alleles is "folded". Once a few samples have been removed from it,
+# the counted allele may still be the major one at this fraction of the common SNPs.
+_STRAY_MAJOR = 0.02
+# Within each single population of a folded file, it is the major one at more than this fraction.
+_USUAL_MAJOR = 0.1
+# The test for separate folding needs more expected crossings of one half than this. Fewer can fail
+# to occur by chance.
 _MIN_CROSSINGS = 10
 
 
@@ -40,10 +63,10 @@ _MIN_CROSSINGS = 10
 class AlleleCoding:
     """SNPs at which one allele is ``rare`` in all populations, and ``common`` ones to compare.
 
-    ``is_counted`` tells whether the rare allele is the counted one. ``tilt`` is how far the rare
-    allele's frequency follows the counted one's at the common SNPs, once columns are shuffled.
-    ``folded`` has the common SNPs' frequencies, if the references count their own minor
-    alleles throughout, or their major ones.
+    ``is_counted`` tells whether the rare allele is the counted one. ``tilt`` is the slope of the
+    rare alleles' mean frequency on that of the counted alleles at the common SNPs, in a sample
+    whose columns are shuffled. ``folded`` has the common SNPs' frequencies, if the references count
+    their own minor alleles throughout, or their major ones.
     """
 
     rare: np.ndarray
@@ -54,7 +77,7 @@ class AlleleCoding:
 
     @classmethod
     def fit(cls, X: Matrix, Y: np.ndarray) -> AlleleCoding | None:
-        """None where too few SNPs have a rare allele to tell by."""
+        """Choose the SNPs to test by, or return None if too few have a rare allele."""
         step = -(-X.shape[1] // _MAX_CANDIDATES)
         main = Y.argmax(axis=1)
         some = X if step == 1 else X.take(columns=slice(None, None, step))
@@ -69,7 +92,9 @@ class AlleleCoding:
         rare = np.sort(np.argsort(minor + highest, kind="stable")[:count])
         rare = rare[minor[rare] <= _MAX_RARE_FREQUENCY]
         if of_rare[rare].sum(axis=0).max() > _MAX_RARE_FREQUENCY * len(rare):
-            rare = rare[highest[rare] <= _MAX_RARE_FREQUENCY]  # One population stands apart.
+            # One population carries many of these alleles, so keep only those that are rare in
+            # every one.
+            rare = rare[highest[rare] <= _MAX_RARE_FREQUENCY]
         if len(rare) < _MIN_CHOSEN:
             return None
         common = np.sort(np.argsort(-minor, kind="stable")[:count])
@@ -80,20 +105,20 @@ class AlleleCoding:
         return cls(step * known[rare], mean[rare] < 0.5, step * known[common], tilt, folded)
 
     def read(self, X: Matrix) -> Matrix:
-        """The rare and then the common columns, which the two tests take."""
+        """Return the rare and then the common columns of X, which the two tests take."""
         return X.take(columns=np.append(self.rare, self.common)).load()
 
     def contradicts(self, some: Matrix) -> np.ndarray:
-        """Whether each row has more rare alleles, or homozygotes for them, than any genome."""
+        """Return whether each row has more rare alleles or rare homozygotes than is plausible."""
         rare, common = np.split(some.calls(), [len(self.rare)], axis=1)
         n = np.maximum((rare >= 0).sum(axis=1), 1)
         homozygous = (rare == 2 * self.is_counted).sum(axis=1) / n
-        # A pseudocount, so that a sample without any heterozygote is allowed the most.
+        # The pseudocount gives a sample without any heterozygote the largest allowance.
         heterozygous = ((rare == 1).sum(axis=1) + 2) / n + 0.02
         n_common = np.maximum((common >= 0).sum(axis=1), 1)
         outbred = np.clip(2 * (common == 1).sum(axis=1) / n_common, 0.01, 1)
-        # At inbreeding F and frequency f, homozygotes are (F / (1 - F) + f) / 2 of heterozygotes.
-        # Twice that is allowed.
+        # At inbreeding F and allele frequency f, the ratio of homozygotes to heterozygotes is (F /
+        # (1 - F) + f) / 2. Twice that is allowed.
         expected = heterozygous * (1 / outbred - 1 + _MAX_RARE_FREQUENCY)
         limit = _TOLERATED_RATE + np.minimum(expected, _MAX_FIXED)
         frequency = homozygous + (rare == 1).sum(axis=1) / (2 * n)
@@ -104,7 +129,7 @@ class AlleleCoding:
         )
 
     def contradicts_together(self, some: Matrix) -> bool:
-        """Whether the rows' allele frequencies show what no row does alone."""
+        """Return whether the rows' joint allele frequencies contradict the references' coding."""
         n_calls, mean, _ = some.column_moments()
         rare, common = np.split(mean / 2, [len(self.rare)])
         n_rare, n_common = np.split(n_calls, [len(self.rare)])
@@ -132,7 +157,7 @@ def _is_folded(pooled: np.ndarray, by_population: np.ndarray) -> bool:
 
 
 def _are_folded_apart(reference: np.ndarray, query: np.ndarray) -> bool:
-    """Whether frequencies that differ this much should have crossed a half, and have not.
+    """Return whether the query was folded separately: too few frequencies have crossed a half.
 
     PLINK 1 counts each file's own minor allele, so two files disagree at common SNPs alone.
     """

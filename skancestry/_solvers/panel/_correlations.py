@@ -10,8 +10,10 @@ from scipy.linalg import orth
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix
 
+# Correlations are computed for this many new SNPs at a time.
 _STRETCH = 256
-# Keeps a window with duplicate SNPs invertible; their VIF comes out near its reciprocal.
+# A ridge keeps a window with duplicate SNPs invertible. Their variance inflation factor (VIF) comes
+# out near its reciprocal.
 _JITTER = 1e-8
 
 
@@ -28,7 +30,11 @@ class LocalCorrelations:
         self.degrees_of_freedom = len(Y) - self.basis.shape[1]
 
     def stretches(self, step: int, overlap: int) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
-        """Yield runs of columns, how many of them were in the run before, and their matrix."""
+        """Yield overlapping runs of SNPs along each chromosome.
+
+        Each comes as its columns, the number that it shares with the previous run, and its
+        correlation matrix.
+        """
         for columns in self.chromosomes:
             for start in range(0, len(columns), step):
                 repeated = min(start, overlap)
@@ -52,7 +58,7 @@ class LocalCorrelations:
 def assign_leaders(
     correlations: LocalCorrelations, window: int, max_r2: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give each SNP the leader among the ``window`` before it with which r² is highest.
+    """Clump the SNPs: give each the leader with the highest r² among the ``window`` before it.
 
     A SNP is its own leader unless that r² exceeds ``max_r2``. Also returns which SNPs are
     negatively correlated with their leader.

@@ -1,8 +1,8 @@
-"""Tell the heterozygotes that shallow sequence hides from those that a sample lacks by descent.
+"""Tell allelic dropout in shallow sequencing from true homozygosity by descent.
 
-One read shows one allele, so shallow calls have too many homozygotes, as an unknown purebred has.
-Likelihoods say how many are hidden. Bare calls do not, but homozygosity by descent comes in runs,
-where allelic dropout strikes each SNP alone.
+One read shows one allele, so shallow calls have too many homozygotes, as does a purebred of an
+unknown population. Genotype likelihoods say how many heterozygotes are hidden. Bare calls do not,
+but homozygosity by descent comes in runs, whereas dropout strikes each SNP independently.
 """
 
 import numpy as np
@@ -11,30 +11,39 @@ from skancestry._kernels import Matrix, run_each
 from skancestry._solvers.panel._mean_mixture import MIN_MEAN_DOSAGE
 from skancestry._solvers.panel._means import PopulationMeans
 
-# In a mammal, neighbours are then 0.4 to 1.5 Mb apart: within a run, and beyond most linkage.
+# Runs of homozygosity are measured on about this many SNPs. In a mammal, the SNPs that are compared
+# are then 0.4 to 1.5 Mb apart: within a run, and beyond most LD.
 _SNPS_FOR_RUNS = 20_000
-_NEAREST, _FARTHEST = 4, 12
-# Fewer are too far apart for runs to show.
+# Each SNP is compared with those at least this many places away.
+_NEAREST = 4
+# It is compared with none that is further away than this.
+_FARTHEST = 12
+# With fewer SNPs, they are too far apart for runs to show.
 _MIN_SNPS_FOR_RUNS = 2000
+# The expected runs are measured on at most this many references.
 _REFERENCES_FOR_RUNS = 24
-# On a map this dense, a breed or an isolate shows at least half of its homozygosity in runs.
-_DENSE_SNPS, _LEAST_IN_RUNS = 10_000, 0.5
-# A sample may have this much fewer runs than the references predict, beyond sampling error.
+# A map with this many SNPs counts as dense.
+_DENSE_SNPS = 10_000
+# On a dense map, a breed or an isolate shows at least this fraction of its homozygosity in runs.
+_LEAST_IN_RUNS = 0.5
+# A sample's runs may fall short of the prediction by this fraction, beyond sampling error.
 _TOLERANCE = 1 / 3
-# Less homozygosity than this is within the noise of its measure.
+# An excess of homozygosity below this is within the noise of its measure.
 _MIN_HOMOZYGOSITY = 0.02
-# A mix's frequency is not trusted nearer than this to 0 or 1.
+# A sample's expected allele frequencies are kept this far from 0 and 1.
 _MIN_FREQUENCY = 0.01
+# The Newton steps that estimate a sample's inbreeding coefficient.
 _NEWTON_STEPS = 6
 # The chance that a read is wrong, at a base quality of 20.
 READ_ERROR = 0.01
 
 
 def read_corrections(X: Matrix, frequencies: np.ndarray) -> np.ndarray:
-    """What the likelihoods X add to their likeliest calls, given each row's allele frequencies.
+    """Summarise each sample's genotype likelihoods, given its row of allele `frequencies`.
 
-    Returns, as (3, n): the expected number of heterozygotes at the inbreeding coefficient that
-    fits best, the error that depth adds to that, and the share of alleles from wrong reads.
+    Returns three rows, (3, n): the expected number of heterozygotes at the best-fitting inbreeding
+    coefficient, the standard error that low depth adds to that coefficient, and the fraction of
+    alleles that come from wrong reads.
     """
 
     def correct(row: int) -> tuple[float, float, float]:
@@ -49,7 +58,8 @@ def read_corrections(X: Matrix, frequencies: np.ndarray) -> np.ndarray:
         change = (1 - f) * zero + f * two - outbred
         inbreeding = 0.0
         for _ in range(_NEWTON_STEPS):
-            # Below 0, a rare homozygote's chance would turn negative.
+            # With negative inbreeding a rare homozygote's probability could turn negative, so floor
+            # the total.
             total = np.maximum(outbred + inbreeding * change, outbred / 2 * (1 - inbreeding))
             scores = change / total
             information = scores @ scores + 1
@@ -57,7 +67,7 @@ def read_corrections(X: Matrix, frequencies: np.ndarray) -> np.ndarray:
         total = np.maximum(outbred + inbreeding * change, outbred / 2 * (1 - inbreeding))
         hets = np.minimum((1 - inbreeding) * heterozygous / total, 1)
         wrong = np.where(one < 1, np.minimum(zero, two) / (zero + two), (1 - hets) / 2)
-        # Sure calls would each give an information of 1.
+        # Certain calls would each give an information of 1. Only the error beyond theirs counts.
         error = np.sqrt(max(1 / information - 1 / (len(f) + 1), 0))
         return hets.sum(), error, wrong.sum() / max(len(f), 1)
 
@@ -67,7 +77,7 @@ def read_corrections(X: Matrix, frequencies: np.ndarray) -> np.ndarray:
 def homozygosity_in_runs(
     is_heterozygous: np.ndarray, expected: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's excess homozygosity, what its runs account for, and the latter's standard error.
+    """Return each row's excess homozygosity, the part in runs, and that part's standard error.
 
     If a part F of the genome lies in runs, neighbouring SNPs are both heterozygous 1 / (1 - F)
     times as often as by chance. ``expected`` is each call's chance of being heterozygous, and 0 for
@@ -104,10 +114,10 @@ def _runs_of_mixes(
 
 
 def fit_runs(X: Matrix, populations: PopulationMeans) -> np.ndarray:
-    """The runs to expect of a sample, as an intercept and a slope on its homozygosity.
+    """Return the intercept and slope that predict a sample's runs from its homozygosity.
 
-    They come from the references' drift from the panel's mean. Both are near 0 where SNPs are
-    sparse or out of order, and dropout then cannot be told.
+    They are learned from the references' excess homozygosity relative to the panel's mean. Both are
+    near 0 where SNPs are sparse or out of order, and dropout then cannot be detected.
     """
     if X.shape[1] < _MIN_SNPS_FOR_RUNS:
         return np.zeros(2)
@@ -123,9 +133,12 @@ def fit_runs(X: Matrix, populations: PopulationMeans) -> np.ndarray:
 def part_by_descent(
     X: Matrix, shares: np.ndarray, populations: PopulationMeans, runs: np.ndarray
 ) -> np.ndarray:
-    """Of each row's homozygosity: all, unless it has clearly fewer runs than `fit_runs` expects."""
+    """Return the fraction of each row's excess homozygosity that is by descent.
+
+    It is 1, unless the row has clearly fewer runs than `fit_runs` predicts.
+    """
     whole, in_runs, error = _runs_of_mixes(X, shares, populations)
     expected = np.maximum(runs[0] + runs[1] * whole, 1e-9)
     has_dropout = in_runs + 2 * error < (1 - _TOLERANCE) * expected
-    # A cross has runs too, which can make half of them.
+    # A cross has runs too, which can account for half of those seen.
     return np.where(has_dropout, in_runs / expected / 2, 1)

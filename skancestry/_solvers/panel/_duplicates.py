@@ -6,29 +6,31 @@ import numpy as np
 
 from skancestry._kernels import Matrix, spans
 
-# So many SNPs tell a repeated sample from a close relative.
+# This many SNPs are enough to tell a repeated sample from a close relative.
 MAX_SNPS = 1024
 # Two samples that share fewer calls may agree by chance.
 _MIN_SHARED_CALLS = 100
 # All pairs are compared within sets of up to this many rows.
 _LEAF_SIZE = 1024
-# A pair that one tree parts is nearly always together in one of the others.
+# The number of random projection trees. A pair that one tree separates is nearly always together in
+# another.
 _N_TREES = 10
-# A squared distance, in units of the variance within the pair's population. That between unrelated
-# animals is 2, and that between a parent and its offspring is 1.
+# Two samples are duplicates within this squared distance, in units of the variance within their
+# population. Unrelated animals are at 2, and a parent and its offspring at 1.
 _MAX_DISTANCE = 0.25
-# If that variance adds up to less than this, unrelated animals may be alike by chance.
+# The variance at the shared SNPs must add up to this much, or unrelated animals may be alike by
+# chance.
 _MIN_VARIANCE = 10
 
 
 def find_duplicates(
     X: Matrix, populations: np.ndarray, center: np.ndarray, variance: np.ndarray
 ) -> list[tuple[int, int, float]]:
-    """Each row that repeats an earlier one: both rows, and the share of their calls that agree.
+    """List the duplicates as (later row, earlier row, fraction of their calls that agree).
 
-    ``populations`` numbers each row's. ``center`` and ``variance`` are each column's mean and its
-    pooled variance within populations. Rows are compared within the leaves of random projection
-    trees; a small panel is one leaf.
+    ``populations`` holds each row's population. ``center`` and ``variance`` are each column's mean
+    and its pooled variance within populations. Rows are compared within the leaves of random
+    projection trees; a small panel is one leaf.
     """
     n = X.shape[0]
     directions = np.empty(X.shape, np.float32)
@@ -56,7 +58,8 @@ def find_duplicates(
         gaps = np.abs(values - earlier)
         shared = ~np.isnan(gaps)
         own = [(shared * variances[populations[r]]).sum(axis=1) for r in (later, nearest[later])]
-        # A population of nothing but copies has no variance, but its heterozygotes show as much.
+        # A population of nothing but duplicates has no variance, so the number of heterozygotes
+        # stands in for it.
         scale = np.maximum(np.minimum(*own), (shared & (values == 1)).sum(axis=1))
         is_close = np.nansum(gaps**2, axis=1) <= _MAX_DISTANCE * scale
         is_telling = (shared.sum(axis=1) >= _MIN_SHARED_CALLS) & (scale >= _MIN_VARIANCE)
@@ -67,7 +70,7 @@ def find_duplicates(
 
 
 def _variances(X: Matrix, populations: np.ndarray, pooled: np.ndarray) -> np.ndarray:
-    """Each population's variance at each column. One of a single member gets the ``pooled`` one."""
+    """Return each population's variance at each column, or ``pooled`` if it has one member."""
     variances = np.tile(pooled, (populations.max() + 1, 1))
     for population in np.flatnonzero(np.bincount(populations) > 1):
         n_calls, _, squares = X.take(rows=populations == population).column_moments()
@@ -78,7 +81,10 @@ def _variances(X: Matrix, populations: np.ndarray, pooled: np.ndarray) -> np.nda
 def _leaves(
     directions: np.ndarray, rows: np.ndarray, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Halve the rows along the line between two of them, again and again. Leaves are sorted."""
+    """Yield the sorted leaves of a random projection tree.
+
+    The rows are halved recursively along the line between two random ones.
+    """
     if len(rows) <= _LEAF_SIZE:
         yield np.sort(rows)
         return

@@ -1,4 +1,4 @@
-"""Families among the references, which are held out whole and count for less than their number."""
+"""Find families among the references, so that they can be held out whole and down-weighted."""
 
 from __future__ import annotations
 
@@ -16,23 +16,28 @@ from skancestry._solvers.panel._means import population_means
 from skancestry._solvers.panel._purebreds import is_purebred
 from skancestry._solvers.panel._relationships import RelationshipScale
 
-# That of first cousins: halfway between half sibs and unrelated animals.
+# The least relationship within a family. It is that of first cousins, halfway between half sibs and
+# unrelated animals.
 _MIN_RELATIONSHIP = 0.125
-# Halfway between full sibs and copies of one animal.
+# Above this relationship two samples are one animal. It is halfway between full sibs and
+# duplicates.
 _MIN_FOR_COPIES = 0.75
-# They measure a relationship to about 0.02.
+# Relationships use at most this many SNPs, which measure one to about 0.02.
 MAX_SNPS = 8192
+# A SNP counts as common to the references' chips at this call rate.
 _COMMON_CALL_RATE = 0.9
-# Fewer measure a relationship to no better than 0.1.
+# The common SNPs are used only if there are this many. Fewer measure a relationship to no better
+# than 0.1.
 _MIN_COMMON_SNPS = 300
-# A larger population's families are found among this many, and the others then join them.
+# At most this many members of a population are clustered. The others then join the families found.
 _MAX_CLUSTERED = 768
+# The expected number of families that chance alone may produce in a whole panel.
 _FALSE_FAMILIES_PER_PANEL = 0.05
 
 
 @dataclass(frozen=True)
 class Families:
-    """Each reference's family, numbered from 0, and its ``weights`` as an unrelated animal.
+    """Each reference's family code, from 0, and its weight relative to an unrelated animal.
 
     The mean of k animals whose relationship is r is as exact as that of ``k / (1 + (k - 1) r)``
     unrelated ones, and that is the sum of their weights.
@@ -50,7 +55,7 @@ class Families:
         return bool(self.codes.max() + 1 < len(self.codes))
 
     def take(self, rows: Any) -> Families:
-        """Those of some of the references. A member weighs more once relatives have gone."""
+        """Return the families of these rows. A weight rises if relatives are left out."""
         sizes = np.bincount(self.codes)[self.codes][rows]
         codes = pd.factorize(self.codes[rows])[0]
         relationship = (1 / self.weights[rows] - 1) / np.maximum(sizes - 1, 1)
@@ -66,7 +71,7 @@ def find_families(X: Matrix, Y: np.ndarray, groups: Any = None) -> Families:
     n = len(Y)
     given = np.full(n, -1) if groups is None else pd.factorize(group_names(groups, n))[0]
     X = informative_columns(X)
-    # In a matrix without a 2, a 1 is no heterozygote.
+    # In a matrix without any 2, a 1 need not be a heterozygote.
     are_calls = isinstance(X, PackedMatrix) and bool((X.planes[:, 0] & X.planes[:, 1]).any())
     is_cross = ~is_purebred(Y)
     means = population_means(X, Y).deviations.T if is_cross.any() else None
@@ -95,7 +100,11 @@ def group_names(groups: Any, n_samples: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Members:
-    """One population's rows. Crosses lose what their shares predict, or like crosses seem kin."""
+    """The genotypes of one population's references.
+
+    If some are crosses, the dosages that their shares predict are subtracted. Otherwise crosses of
+    the same kind would look related.
+    """
 
     X: Matrix
     are_calls: bool
@@ -111,13 +120,13 @@ class _Members:
 
 
 def informative_columns(X: Matrix) -> Matrix:
-    """Evenly spaced SNPs in memory; of merged chips, those that most references have."""
+    """Load evenly spaced SNPs. From merged chips, use only those that most references have."""
     spaced = _spaced(X, np.arange(X.shape[1]))
     if spaced.call_counts().min() >= _COMMON_CALL_RATE * spaced.shape[1]:
         return spaced
     n_calls = X.column_moments()[0]
     common = np.flatnonzero(n_calls >= _COMMON_CALL_RATE * n_calls.max())
-    # Where calls are missing at random, few SNPs are common, and no better than the rest.
+    # If calls are missing at random, few SNPs are common, and those are no better than the rest.
     return _spaced(X, common) if len(common) >= _MIN_COMMON_SNPS else spaced
 
 
@@ -131,7 +140,7 @@ def _spaced(X: Matrix, columns: np.ndarray) -> Matrix:
 def _families_of(
     members: _Members, codes: np.ndarray, is_free: np.ndarray, n_references: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One population's codes, with relatives joined where ``is_free``, and its weights."""
+    """Return one population's family codes and weights. Only rows that are ``is_free`` may move."""
     n = len(codes)
     core = np.arange(n)
     if n > _MAX_CLUSTERED:
@@ -168,12 +177,13 @@ def _families_of(
 
 
 def _clusters(related: np.ndarray, noise: float, n_references: int) -> list[list[int]]:
-    """The largest average-linkage clusters that are close, and closer than chance makes any."""
+    """Return the largest average-linkage clusters that are more related than chance allows."""
     n = len(related)
     pairs = related[~np.tri(n, dtype=bool)]
     counts = np.arange(2, n + 1)
     thresholds = noise * _chance_levels(n, n_references)
-    # No cluster's mean exceeds that of as many of the closest pairs, which spares most trees.
+    # No cluster's mean relationship can exceed that of equally many closest pairs. This bound
+    # usually saves building the tree.
     n_pairs = counts * (counts - 1) // 2
     closest = np.cumsum(-np.sort(-pairs))[n_pairs - 1] / n_pairs
     if (closest < np.maximum(thresholds, _MIN_RELATIONSHIP)).all():
@@ -190,7 +200,7 @@ def _clusters(related: np.ndarray, noise: float, n_references: int) -> list[list
         size = sizes[a] + sizes[b]
         total = totals[a] + totals[b] + (1 - height) * sizes[a] * sizes[b]
         is_family = total > thresholds[size - 2] * size * (size - 1) / 2
-        # Copies of one animal count once, or they would make a family with any other.
+        # Duplicates of one animal count once, or they would form a family with any other animal.
         is_copy = is_family and 1 - height > _MIN_FOR_COPIES
         leaves.append(leaves[a] + leaves[b])
         sizes.append(1 if is_copy else size)
@@ -202,7 +212,10 @@ def _clusters(related: np.ndarray, noise: float, n_references: int) -> list[list
 
 @lru_cache(maxsize=64)
 def _chance_levels(n: int, n_references: int) -> np.ndarray:
-    """Mean relationships, in standard errors, that no 2 to n of n unrelated animals will reach."""
+    """Return, for clusters of 2 to n animals, the mean relationship that chance will not reach.
+
+    It is in standard errors, and corrected for the number of such subsets among n animals.
+    """
     size = np.arange(2, n + 1)
     log_subsets = gammaln(n + 1) - gammaln(size + 1) - gammaln(n - size + 1)
     deviations = np.sqrt(2 * (log_subsets + np.log(n_references / n / _FALSE_FAMILIES_PER_PANEL)))

@@ -5,10 +5,11 @@ import pandas as pd
 
 
 def held_out_units(populations: np.ndarray, families: np.ndarray) -> np.ndarray:
-    """The families' codes, with each member of a population that is one family set apart.
+    """Return the codes of the units that are held out together, which are normally the families.
 
-    Held out whole, that family would leave nothing to learn its population from. So it is
-    tested on its own relatives, and its error is understated: `is_sole_family` tells where.
+    A population that is a single family is split into its members, since holding it out whole would
+    leave nothing to learn the population from. It is then tested on its own relatives, and its
+    error is understated. `is_sole_family` tells where that happens.
     """
     if np.array_equal(families, np.arange(len(families))):
         return np.arange(len(families))
@@ -44,7 +45,8 @@ def assign_folds(
     held = np.zeros((n_folds, populations.max() + 1))
     for unit in np.lexsort((rng.random(len(sizes)), -sizes)):
         rows = members[unit]
-        # The fold with the fewest of this family's populations, and then the smallest.
+        # Choose the fold with the fewest samples of this family's populations, and among those the
+        # smallest.
         fold = np.lexsort((held.sum(axis=1), held[:, populations[rows]].sum(axis=1)))[0]
         folds[rows] = fold
         np.add.at(held[fold], populations[rows], 1)
@@ -64,7 +66,7 @@ def stratified_folds(
 
 
 def turns(populations: np.ndarray) -> np.ndarray:
-    """How many earlier samples are of each one's population."""
+    """Return, for each sample, the number of earlier samples of the same population."""
     order = np.argsort(populations, kind="stable")
     ordered = populations[order]
     found = np.empty(len(order), int)
@@ -75,6 +77,6 @@ def turns(populations: np.ndarray) -> np.ndarray:
 def taken_in_turn(
     rows: np.ndarray, populations: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """At most ``count`` of the rows: a random one of each population, then a second, and so on."""
+    """Take up to ``count`` rows: a random one of each population, then a second, and so on."""
     rows = rng.permutation(rows)
     return rows[np.argsort(turns(populations[rows]), kind="stable")[:count]]

@@ -9,7 +9,7 @@ from skancestry._kernels import Matrix
 from skancestry._solvers.panel._read_frequencies import maximise_frequencies
 from skancestry._solvers.panel._shrinkage import MIN_FREQUENCY, shrink
 
-# They measure a population's inbreeding to about 0.02.
+# Inbreeding is measured on at most this many SNPs, which give it to about 0.02.
 _SNPS_FOR_INBREEDING = 2048
 
 
@@ -38,14 +38,16 @@ def allele_frequencies(
 
     With ``shrinkage``, the other populations' frequencies at a SNP predict a population's own.
     That prediction is the mean of a Beta prior, whose strength matches how far the population
-    departs from it beyond sampling noise. Against it an animal counts for ``2 / (1 + F)``
+    departs from it beyond sampling noise. Against the prior, an animal counts for ``2 / (1 + F)``
     alleles, where F is its population's inbreeding. A population without calls at a SNP gets the
     prior's mean, and an inbred line keeps its own alleles. Every frequency stays
     ``MIN_FREQUENCY`` away from 0 and 1.
     """
     weights = np.ones(len(Y)) if weights is None else weights
     observed, n_alleles, inbreeding = _count(X, Y, weights)
-    if X.has_likelihoods:  # Their calls' excess of homozygotes then counts one read as one allele.
+    # Shallow calls look inbred, so the inbreeding correction below counts a single read as one
+    # allele.
+    if X.has_likelihoods:
         maximise_frequencies(X, Y, weights, observed)
     if shrinkage:
         n_alleles /= 1 + inbreeding[:, None]
@@ -54,7 +56,10 @@ def allele_frequencies(
 
 
 def mean_frequencies(X: Matrix, Y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The frequencies alone. A population without references gets the mean of the others'."""
+    """Return the posterior mean frequencies, (b, p).
+
+    A population without references gets the mean of the others'.
+    """
     is_seen = Y.any(axis=0)
     seen = allele_frequencies(X, Y[:, is_seen], weights).mean
     frequencies = np.tile(seen.mean(axis=0), (Y.shape[1], 1))
@@ -63,14 +68,15 @@ def mean_frequencies(X: Matrix, Y: np.ndarray, weights: np.ndarray | None = None
 
 
 def unmixing(Y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """What turns means weighted by Y into least-squares means, and their effective sample sizes.
+    """Return the matrix that turns Y-weighted means into least-squares means, and effective sizes.
 
     Crossbred references pull weighted means together. For labels this is the identity.
     """
     weighted = Y if weights is None else Y * weights[:, None]
     totals = weighted.sum(axis=0)
     overlap = weighted.T @ Y
-    # A slight pull towards the weighted means settles populations that only occur together.
+    # A slight pull towards the weighted means keeps the matrix invertible if populations only occur
+    # together.
     pull = 1e-3
     inverse = np.linalg.inv((1 - pull) * overlap + pull * np.diag(totals))
     return inverse * totals, 1 / np.diag(inverse)
@@ -105,7 +111,8 @@ def _block_sums(
     weighted = Y * weights[:, None]
     if Y.max(axis=1).min() < 1:
         sums, sizes = X.group_sums(weighted)
-    else:  # Plain counts are fast, so the weights correct them only where there are relatives.
+    # Unweighted counts are fast, so take those and correct only the rows that have relatives.
+    else:
         sums, sizes = X.group_sums(Y)
         for population in np.flatnonzero((weights < 1) @ Y):
             rows = np.flatnonzero((weights < 1) & (Y[:, population] > 0))
@@ -124,6 +131,6 @@ def _inbreeding(
     """Each population's shortfall of heterozygotes, by Nei and Chesser's (1983) estimator."""
     observed = heterozygotes / np.maximum(n_calls, 1e-9)
     diversity = (expected - n_snps * observed / 2) / np.maximum(n_calls - n_snps, 1e-9)
-    # One animal shows nothing of it.
+    # Inbreeding cannot be estimated from a single animal.
     is_known = (n_calls > 1.1 * n_snps) & (diversity > 0)
     return np.clip(1 - observed / np.maximum(diversity, 1e-9), 0, 1) * is_known

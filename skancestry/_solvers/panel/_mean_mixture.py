@@ -17,27 +17,40 @@ from skancestry._solvers._simplex import descend, minimize_quadratic
 from skancestry._solvers.panel._design import Design, symmetric_products
 from skancestry._solvers.panel._means import PopulationMeans
 
-# The vectors of `Mixes.products`.
-MIX, LABEL, VARIANCE, SAMPLE = range(4)
-# At a minor allele frequency under 5%, a wrong call outweighs the signal.
+# The four vectors of `Mixes.products`. The first is the best-fitting mix of the means.
+MIX = 0
+# The mix that the sample's label names.
+LABEL = 1
+# The variance column.
+VARIANCE = 2
+# The sample's own deviation.
+SAMPLE = 3
+# SNPs with a smaller mean dosage of the minor allele are left out. At a frequency under 5%, a wrong
+# call outweighs the signal.
 MIN_MEAN_DOSAGE = 0.1
+# If fewer SNPs than this are reliable, all that vary are used.
 _MIN_SNPS_TO_CHOOSE = 200
+# The most iterations of the correction for the means' sampling noise.
 _MAX_CORRECTIONS = 20
+# That correction has converged once no share changes by this much.
 _SETTLED = 0.02
-# So few missing calls among so many count as average SNPs, which moves a sum by about 0.2%.
-_AVERAGED_GAPS, _MIN_SNPS_TO_AVERAGE = 0.01, 4096
-# Of a block of samples' calls or inner products, so that it stays in the cache.
+# Up to this fraction of missing calls are treated as average SNPs, which saves a Gram matrix for
+# the sample and moves a sum by about 0.2%.
+_AVERAGED_GAPS = 0.01
+# That shortcut needs at least this many SNPs.
+_MIN_SNPS_TO_AVERAGE = 4096
+# A block of samples has about this many calls or inner products, so that it stays in the cache.
 _BLOCK_ENTRIES = 1 << 19
 
 
 @dataclass(frozen=True)
 class Mixes:
-    """Each sample's best ``shares``, and sums over its ``n_calls`` calls, free of the means' noise.
+    """Each sample's best ``shares``, and sums over its ``n_calls`` calls.
 
-    ``products``, (n, 4, 4), are the inner products of the deviations of that mix and of the one
-    that its label names, the variance column, and its own deviation. ``within`` and ``between``
+    The sums are corrected for the means' sampling noise. ``products``, (n, 4, 4), are the inner
+    products among the vectors `MIX`, `LABEL`, `VARIANCE` and `SAMPLE`. ``within`` and ``between``
     are the variances within and between the mix's populations. ``noise`` is the variance of the
-    mix's mean as a fraction of ``within``, and ``label_noise`` the same for the label's.
+    mix's mean as a fraction of ``within``, and ``label_noise`` is that of the label's mean.
     """
 
     shares: np.ndarray
@@ -61,7 +74,7 @@ class Mixes:
 
 
 def reliable_columns(populations: PopulationMeans, is_dosage: bool) -> np.ndarray:
-    """The SNPs to judge by, shuffled so that the first few are a fair sample of them."""
+    """Return the well-typed, common SNPs, shuffled so that any first few are a fair sample."""
     # A population without calls at a SNP has a deviation of exactly zero.
     n_known = np.count_nonzero(populations.deviations, axis=1)
     varies = (n_known > 0) | (populations.variance > 0)
@@ -73,9 +86,10 @@ def reliable_columns(populations: PopulationMeans, is_dosage: bool) -> np.ndarra
 
 
 class MeanMixture:
-    """Fits samples at some SNPs. ``noise`` is the means' covariance per unit of variance.
+    """Fits samples as mixes of the populations' means, at the SNPs `columns`.
 
-    The variance column is one minus the mean for dosages, and else the standard deviation.
+    ``noise`` is the means' covariance per unit of variance. The variance column is one minus the
+    mean for dosages, and otherwise the standard deviation.
     """
 
     def __init__(
@@ -114,7 +128,7 @@ class MeanMixture:
         return Mixes(*(values[places] for values in vars(Mixes.join(parts)).values()))
 
     def fit_held_out(self, X: Matrix, design: Design, rows: np.ndarray) -> Mixes:
-        """The same for some of the references X, each with its family taken out of the means."""
+        """Fit the given `rows` of the references X, each with its family left out of the means."""
         return Mixes.join(self._held_out(X, design, rows))
 
     def _held_out(self, X: Matrix, design: Design, rows: np.ndarray) -> Iterator[Mixes]:
@@ -127,7 +141,8 @@ class MeanMixture:
             products[:, :-1, :-1], labels = self._grams(missing), design.Y[block]
             products[:, -1, :-1] = products[:, :-1, -1] = deviations @ basis
             products[:, -1, -1] = np.vecdot(deviations, deviations)
-            # The family's summed residuals against the products' vectors, and against themselves.
+            # Take the inner products of the family's summed residuals with each vector, and with
+            # themselves.
             residual = np.column_stack([-labels, np.zeros(len(block)), np.ones(len(block))])
             along = np.matmul(products, residual[..., None])[..., 0]
             square = (along * residual).sum(axis=1)
@@ -179,16 +194,19 @@ class MeanMixture:
         labels: np.ndarray,
         n_calls: np.ndarray,
     ) -> Mixes:
-        """A row's products are its ``scale`` times ``grams``, bordered by its ``own``.
+        """Solve for each row's shares, and reduce its inner products to a `Mixes`.
 
-        ``grams`` and ``noise`` hold one matrix for each row, or one for all.
+        A row's inner products are its ``scale`` times ``grams``, with ``own`` as the last row and
+        column. ``grams`` and ``noise`` hold one matrix for each row, or one for all.
         """
         (n, b) = labels.shape
         scale = scale[:, None]
         own = own.astype(float)
         squares = scale * np.einsum("ikk->ik", grams)[:, :b]
         within = np.repeat(scale * grams[:, b, b, None], b, axis=1)
-        if self.is_dosage:  # Hardy-Weinberg: half the sum of 1 - (1 - mean)², which noise lowers.
+        # Under Hardy-Weinberg the variance is half the sum of 1 - (1 - mean)². The means' sampling
+        # noise biases that downward, which the divisor corrects.
+        if self.is_dosage:
             homozygosity = within - 2 * scale * grams[:, b, :b] + squares
             within = n_calls[:, None] - homozygosity
             within /= 2 - np.minimum(np.einsum("ikk->ik", noise), 1)
@@ -230,7 +248,11 @@ def _corrected_shares(
     roots: np.ndarray,
     shares: np.ndarray,
 ) -> None:
-    """Subtracting the noise can leave a problem that is not convex, so it enters by steps."""
+    """Write to `shares` the least-squares shares, corrected for the means' sampling noise.
+
+    Subtracting the noise from the Gram matrix can make the problem non-convex, so it enters the
+    linear term by fixed-point iteration.
+    """
     n, b = shares.shape
     linear = np.empty(b)
     for i in range(n):

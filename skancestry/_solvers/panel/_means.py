@@ -1,4 +1,4 @@
-"""What the references say about each SNP in each population."""
+"""Each population's mean at each SNP, and the variance within populations."""
 
 from __future__ import annotations
 

@@ -19,29 +19,31 @@ from skancestry._kernels import Matrix
 from skancestry._solvers.panel._families import informative_columns
 from skancestry._solvers.panel._purebreds import is_purebred
 
-# Smaller panels hold SNPs that were chosen for their differences, which often look like mirrors.
+# Smaller panels are not tested. Their SNPs were often chosen for large differences, which look like
+# mirror images.
 _FEWEST_SNPS = 500
 # A frequency from fewer calls than this is too rough to compare.
 _FEWEST_CALLS = 5
-# Drift is measured where it has room: at SNPs whose minor allele has at least this frequency.
+# Drift is measured at SNPs whose minor allele has at least this frequency, far from the bounds.
 _COMMON = 0.2
-# Drift alone takes some SNP of a panel beyond the limit with this chance.
+# The probability that drift alone makes some SNP of a panel an outlier.
 _FALSE_ALARMS_PER_PANEL = 0.05
 # A SNP fits the mirror image if it lies within this many standard deviations of it.
 _FITS_WITHIN = 2.5
-# One or two such SNPs may well be under selection.
+# A population needs this many mirrored SNPs to be reported. One or two may well be under selection.
 _FEWEST_MIRRORED = 3
-# Selection leaves outliers of every kind, and wrong strands leave only mirror images. At least this
-# part of a population's outliers must be such.
+# At least this fraction of a population's outliers must be mirror images. Selection leaves outliers
+# of every kind, and wrong strands leave only mirror images.
 _LEAST_MIRRORED_PART = 0.75
-# A fixed difference is its own mirror image, and is no evidence. This minor frequency rules it out.
+# Only SNPs above this minor allele frequency count as evidence, since any fixed difference looks
+# like a mirror image.
 _POLYMORPHIC = 0.02
-# The share of mirrored SNPs settles within this many steps of expectation-maximisation.
+# The EM steps that estimate the fraction of mirrored SNPs.
 _EM_STEPS = 20
 
 
 def find_mirrored_snps(X: Matrix, Y: np.ndarray) -> dict[int, np.ndarray]:
-    """For each population that has any, the columns that are likelier mirrored than not."""
+    """Map each population that has mirrored SNPs to the columns that are likely to be so."""
     if X.shape[1] < _FEWEST_SNPS or not X.is_dosage:
         return {}
     members = (Y.argmax(axis=1)[:, None] == np.arange(Y.shape[1])) * is_purebred(Y)[:, None] * 1.0
@@ -55,11 +57,11 @@ def find_mirrored_snps(X: Matrix, Y: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def _angles(members: np.ndarray, X: Matrix, populations: list[int] | None = None) -> np.ndarray:
-    """The populations' angles, and the median of the others': (2, n_populations, n_snps)."""
+    """Return each population's angles and the median of the others', (2, n_populations, n_snps)."""
     sums, n_calls = X.group_sums(members)
     frequencies = np.clip(sums / np.maximum(2 * n_calls, 1), 0, 1)
     angles = np.where(n_calls >= _FEWEST_CALLS, 2 * np.arcsin(np.sqrt(frequencies)), np.nan)
-    # NaN sorts last. Without one of the known angles, the middle ones move by at most a place.
+    # NaN sorts last. Leaving out a population's own angle moves the median by at most one place.
     ordered = np.pad(np.sort(angles, axis=1), ((0, 0), (0, 1)), constant_values=np.nan)
     own = angles if populations is None else angles[:, populations]
     n_others = np.maximum((n_calls >= _FEWEST_CALLS).sum(axis=1, keepdims=True) - 1, 1)

@@ -1,4 +1,4 @@
-"""What a table of allele frequencies says of its populations, without their genotypes."""
+"""Build a panel from a table of allele frequencies, without the references' genotypes."""
 
 from __future__ import annotations
 
@@ -14,16 +14,21 @@ from skancestry._solvers.panel._means import PopulationMeans
 from skancestry._solvers.panel._shrinkage import MIN_FREQUENCY, shrink
 from skancestry._solvers.panel._unexplained import UnexplainedTest, limits_by_density
 
-# Frequencies of unknown origin count as exact: as if from so many alleles.
+# Frequencies from an unknown number of animals count as exact, as if they came from this many
+# alleles.
 _MANY_ALLELES = 1e6
-# Counts of 1 and 2 alleles show a population's size if this part of the rarest values are such.
-_MIN_WHOLE_COUNTS, _MIN_RARE_SNPS = 0.9, 20
+# A population's size is inferred if this fraction of its rarest frequencies look like counts of 1
+# or 2 alleles.
+_MIN_WHOLE_COUNTS = 0.9
+# That inference needs this many rare SNPs.
+_MIN_RARE_SNPS = 20
+# The purebreds that are simulated to set the limits of the test for unexplained ancestry.
 _SIMULATED_PUREBREDS = 120
 
 
 @dataclass(frozen=True)
 class PublishedPanel:
-    """The ``frequencies`` to predict by, and what the flag needs."""
+    """The ``frequencies`` to predict by, and the test for unexplained ancestry."""
 
     frequencies: np.ndarray
     populations: PopulationMeans
@@ -33,7 +38,7 @@ class PublishedPanel:
 def describe_table(
     observed: np.ndarray, sizes: np.ndarray | None, shrinkage: bool
 ) -> PublishedPanel:
-    """From frequencies of shape (b, p), NaN where unknown, and the individuals behind them."""
+    """Build the panel from frequencies, (b, p) with NaN for unknown, and their sample `sizes`."""
     is_known = ~np.isnan(observed)
     typical = np.nansum(observed, axis=0) / np.maximum(is_known.sum(axis=0), 1)
     observed = np.where(is_known, observed, typical).astype(np.float32)
@@ -53,7 +58,10 @@ def describe_table(
 
 
 def _implied_alleles(frequencies: np.ndarray) -> float:
-    """The number of alleles, if the rarest frequencies are plainly counts of 1 and 2 of them."""
+    """Infer the number of alleles sampled, if the rarest frequencies are counts of 1 and 2.
+
+    Otherwise the frequencies count as exact.
+    """
     minor = np.minimum(frequencies, 1 - frequencies)
     least = minor.min(where=minor > 0, initial=1)
     counts = minor[(minor > 0) & (minor < 2.5 * least)] / least
@@ -66,7 +74,10 @@ def _implied_alleles(frequencies: np.ndarray) -> float:
 def _test_on_simulated_purebreds(
     populations: PopulationMeans, truth: Frequencies
 ) -> UnexplainedTest:
-    """The flag's limits, from purebreds of populations that the table leaves plausible."""
+    """Set the limits of the test for unexplained ancestry on simulated purebreds.
+
+    Their allele frequencies are drawn from the posterior `truth`.
+    """
     rng = np.random.default_rng(0)
     noise = np.diag(1 / populations.sizes)
     columns = reliable_columns(populations, is_dosage=True)

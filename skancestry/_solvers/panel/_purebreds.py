@@ -2,11 +2,12 @@
 
 import numpy as np
 
+# A reference counts as a purebred if it has at least this share of one population.
 PUREBRED_SHARE = 0.95
 
 
 def is_purebred(Y: np.ndarray) -> np.ndarray:
-    """A mask of the rows of shares."""
+    """Return a mask of the rows of the shares Y that are purebreds."""
     return Y.max(axis=1) >= PUREBRED_SHARE
 
 
@@ -16,7 +17,7 @@ def purebred_members(Y: np.ndarray) -> list[np.ndarray]:
 
 
 def has_purebreds_of_all(Y: np.ndarray) -> bool:
-    """Whether haplotypes may be compared.
+    """Return whether every population with references has a purebred, as haplotype models need.
 
     Any population's haplotypes fit a genome better than its allele frequencies do, so one that is
     known only from crossbreds would lose its whole share to those with purebreds.

@@ -5,9 +5,11 @@ import numpy as np
 from skancestry._kernels import Matrix, jit, spans
 from skancestry._solvers.panel._shrinkage import MIN_FREQUENCY
 
-# From the likeliest calls' frequencies. With one read a site, each step halves what is left.
+# The EM steps, which start from the likeliest calls' frequencies. With one read per site, each step
+# halves the remaining error.
 _STEPS = 12
-# So many SNPs' likelihoods stay in the cache through all steps.
+# SNPs are fitted this many at a time, so that their likelihoods stay in the cache through all
+# steps.
 _STRIP = 128
 
 
@@ -38,7 +40,8 @@ def _improve(Y: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray, F: np.
                 zero = likelihoods[i, j, 0]
                 one = likelihoods[i, j, 1]
                 two = likelihoods[i, j, 2]
-                # The likelihood of the reads if one of the two alleles is counted, or is not.
+                # The likelihood of the reads given that one of the two alleles is the counted one,
+                # and given that it is not.
                 if_counted = one + h[j] * (two - one)
                 if_other = zero + h[j] * (one - zero)
                 weight = weights[i] * (zero != one or one != two)

@@ -9,22 +9,23 @@ from scipy.special import ndtri
 
 from skancestry._kernels import jit
 
-# A pair with less than this part of the variance at their shared calls counts as unrelated.
+# A pair counts as unrelated if their shared calls hold less than this fraction of the variance.
 _MIN_OVERLAP = 0.01
-# A median pair with this relationship, nearly that of half sibs, means that most pairs are kin.
+# If the median pair has this relationship, nearly that of half sibs, most pairs are relatives.
 _MIN_MEDIAN_OF_FAMILY = 0.2
-# Animals also differ in inbreeding, which adds to the error that the genome's halves show.
+# The error that the genome's halves show is multiplied by this, since animals also differ in
+# inbreeding.
 _MARGIN = 1.5
 
 
 @dataclass(frozen=True)
 class RelationshipScale:
-    """What unrelated members of a population look like.
+    """The scale of relationships in a population, set by what its unrelated members look like.
 
     A relationship is 1 for duplicates, 1/2 for full sibs or a parent and its offspring, and 1/4
     for half sibs. It is one minus a pair's squared distance over that of an unrelated pair: the
     median pair, or twice the heterozygosity if that is more, as in KING (Manichaikul et al.
-    2010). The second shows a population that is one family, and needs outbred calls.
+    2010). The latter detects a population that is one family, but needs outbred calls.
 
     ``noise`` is the standard error of a relationship at all the SNPs.
     """
@@ -38,9 +39,10 @@ class RelationshipScale:
 
     @classmethod
     def fit(cls, values: np.ndarray, are_calls: bool) -> tuple[RelationshipScale, np.ndarray]:
-        """The scale of two or more rows with NaN for missing, and their relationships."""
+        """Return the scale of two or more rows, with NaN for missing, and their relationships."""
         center, variance, fourth = _moments(np.ascontiguousarray(values))
-        # The variance of a squared difference is twice the fourth moment plus twice the second².
+        # The variance of a squared difference is twice the fourth moment plus twice the squared
+        # variance.
         scatter = np.sqrt(2 * np.maximum(fourth, 3 * variance**2).sum() + 2 * variance @ variance)
 
         sums = cls(center, variance, are_calls)._pair_sums(values, values)
@@ -53,11 +55,13 @@ class RelationshipScale:
         last = len(apart) - 1
         typical, outbred, mismatch = ordered[:, last // 2]
         unrelated = max(typical, outbred, 1e-12)
-        # Linked SNPs are noisier than their number says. Relatives leave the far tail alone.
+        # SNPs in LD are noisier than their number suggests. So the noise is also measured from the
+        # pairs that are further apart than the median, a tail that relatives do not affect.
         unlinked = scatter / variance.sum()
         far_tail = ordered[0, int(0.84 * last)] - typical
         if typical < (1 - _MIN_MEDIAN_OF_FAMILY) * outbred:
-            # Unless they are most pairs. Then the gap between the genome's halves shows the noise.
+            # If most pairs are relatives, that tail overstates the noise. The disagreement between
+            # the genome's halves measures it instead.
             half = values[:, : -(-values.shape[1] // 2)]
             scale = cls(center[: half.shape[1]], variance[: half.shape[1]], False)
             gaps = np.abs(scale._pair_sums(half, half)[0] - distance)[pairs]
@@ -75,20 +79,23 @@ class RelationshipScale:
     ) -> np.ndarray:
         related = 1 - distance / self.distance
         if self.are_calls:
-            # Among inbred animals, outbred ones are close without sharing more alleles.
+            # Among inbred animals, outbred ones are close in distance without sharing more alleles.
+            # So cap the relationship by allele sharing.
             by_alleles = 2 * (1 - (distance + heterozygosity) / max(self.mismatch, 1e-12))
             related = np.minimum(related, by_alleles + 2 * self.noise)
         if overlap.min() >= 1:
             return related.clip(-1, 1)
-        # A pair that shares few calls gives up what their greater error could account for.
+        # Shrink the relationship of a pair with few shared calls by three times their extra
+        # standard error.
         doubt = 3 * self.noise * (np.maximum(overlap, _MIN_OVERLAP) ** -0.5 - 1)
         related = np.where(related > 0, np.maximum(related - doubt, 0), related)
         return np.where(overlap > _MIN_OVERLAP, np.clip(related, -1, 1), 0)
 
     def _pair_sums(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each pair's squared distance and heterozygotes, per unit of variance at shared calls.
+        """Return each pair's squared distance, heterozygotes and overlap, over their shared calls.
 
-        The third is the part of all the variance that lies at those calls.
+        The first two are per unit of variance at those calls. The overlap is the fraction of the
+        total variance that lies there.
         """
         total = max(self.variance.sum(), 1e-20)
         if second is first and not np.isnan(first).any():

@@ -4,12 +4,16 @@ import numpy as np
 
 from skancestry._kernels import Matrix
 
-# Failed calls seldom cost a whole population more than this part of the SNPs; a smaller chip does.
+# A population that lacks more than this fraction of the SNPs was typed on a smaller chip. Failed
+# calls seldom cost that many.
 _MAX_FAILED = 0.1
+# The shared SNPs are never used if there are fewer than this.
 _MIN_SHARED = 50
-# Gaps that leave less than this part of the smallest chip, and fewer than this many SNPs, in
-# common are scattered, as in sequence. Then the shared SNPs are too few to be of use.
-_LEAST_PART, _ENOUGH_SNPS = 0.1, 1000
+# The shared SNPs must make up this fraction of the smallest chip. Otherwise the gaps are scattered,
+# as in sequence data, and too few SNPs are shared to be of use.
+_LEAST_PART = 0.1
+# This many shared SNPs are enough, whatever their fraction.
+_ENOUGH_SNPS = 1000
 
 
 def shared_snps(X: Matrix, Y: np.ndarray) -> np.ndarray | None:

@@ -6,31 +6,40 @@ import numpy as np
 
 from skancestry._kernels import spans
 
+# Allele frequencies are kept this far from 0 and 1, so that every likelihood is finite.
 MIN_FREQUENCY = 1e-5
+# The prior is fitted on at most this many evenly spaced SNPs.
 _MAX_SNPS_FOR_PRIOR = 20_000
+# With fewer varying SNPs than this, no prior is fitted.
 _MIN_SNPS_FOR_PRIOR = 4
+# The frequencies are updated this many SNPs at a time, to bound memory.
 _BLOCK = 4096
+# The weights that are tried for shrinking the populations' covariance towards its diagonal.
 _RIDGES = (0.001, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0)
-# A linear prediction can leave (0, 1), so it keeps this part of each allele's mean frequency.
+# A linear prediction can leave (0, 1), so it is clipped to keep at least this fraction of each
+# allele's mean frequency.
 _KEPT_OF_MEAN = 0.25
+# The least strength of the prior, in alleles.
 _MIN_STRENGTH = 0.5
-# A population with less than this part of the panel's diversity is an inbred line.
+# A population with less than this fraction of the panel's diversity is an inbred line.
 _MAX_DIVERSITY_OF_LINE = 0.1
-# A line's own alleles are its frequencies. The prior only stands in where it has no call.
+# An inbred line's prior is negligible, so it keeps its own alleles and uses the prior only where it
+# has no call.
 _STRENGTH_FOR_LINE = 1e-3
-# The same populations lack this part of the SNPs only if they were typed on another chip.
+# If the same populations all lack this fraction of the SNPs, they were typed on another chip.
 _MIN_PART_OF_CHIP = 0.02
+# A chip's own SNPs must also number at least this many.
 _MIN_SNPS_OF_CHIP = 50
 
 
 def shrink(
     observed: np.ndarray, n_alleles: np.ndarray, prior_weight: float | np.ndarray = 1.0
 ) -> None:
-    """Turn the observed frequencies and counts, (b, p), into the posterior's, in place.
+    """Replace the observed frequencies and allele counts, (b, p), by the posterior's, in place.
 
-    The SNPs that some populations lack get a prior of their own: the others' is weaker there.
-    ``prior_weight`` multiplies the strength that the populations' differences give the prior;
-    it is one number, or one for each population.
+    SNPs that some populations lack get a prior of their own, since fewer populations predict less
+    well. ``prior_weight`` multiplies the prior's fitted strength. It is one number, or one for each
+    population.
     """
     is_typed = n_alleles > 0
     is_varying = np.ptp(observed, axis=0) > 0
@@ -62,7 +71,7 @@ def _spaced(is_usable: np.ndarray) -> np.ndarray:
 
 
 def _chips(is_typed: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Masks of some populations, and of the many SNPs that only they have."""
+    """Yield, for each chip, a mask of the populations that have its SNPs and a mask of those."""
     needed = max(_MIN_SNPS_OF_CHIP, _MIN_PART_OF_CHIP * is_typed.shape[1])
     if (~is_typed.all(axis=0)).sum() < needed:
         return
@@ -101,7 +110,7 @@ def _fit_prior(observed: np.ndarray, n_alleles: np.ndarray) -> tuple[np.ndarray,
     mean = observed.mean(axis=0)
     scale = 1 / np.maximum(mean * (1 - mean), MIN_FREQUENCY)
     deviations = (observed - mean) * np.sqrt(scale)
-    # Each half of the SNPs judges the other's weights: with few SNPs they fit themselves too well.
+    # Cross-validate the weights between two halves of the SNPs, since with few SNPs they overfit.
     halves = [slice(0, None, 2), slice(1, None, 2)]
     covariances = [deviations[:, half] @ deviations[:, half].T for half in halves]
 
@@ -122,7 +131,7 @@ def _fit_prior(observed: np.ndarray, n_alleles: np.ndarray) -> tuple[np.ndarray,
         room += (predicted * (1 - predicted) * (counts > 0)) @ scale[half]
 
     weights = _kriging_weights(covariances[0] + covariances[1], ridge)
-    # A prediction is never surer than the sampling noise of the frequencies that make it.
+    # A prediction's error is at least the sampling noise of the frequencies that it is made from.
     least = weights**2 @ (1 / np.maximum(n_alleles.mean(axis=1), 1))
     drift = np.maximum(departure / np.maximum(room, 1e-12), least)
     strength = np.maximum(1 / drift - 1, _MIN_STRENGTH)
@@ -132,7 +141,7 @@ def _fit_prior(observed: np.ndarray, n_alleles: np.ndarray) -> tuple[np.ndarray,
 
 
 def _kriging_weights(covariance: np.ndarray, ridge: float) -> np.ndarray:
-    """Row k predicts population k from the others, by weights that sum to one."""
+    """Return the matrix whose row k predicts population k from the others, and sums to one."""
     variances = np.diag(covariance) + 1e-6 * covariance.trace()
     precision = np.linalg.inv((1 - ridge) * covariance + ridge * np.diag(variances))
     # The frequency that all populations share is unknown, so it is integrated out.
