@@ -17,23 +17,33 @@ from skancestry._kernels import record, run_chunks
 from skancestry._solvers._simplex import minimize_quadratic
 from skancestry._solvers.regression._share_loops import minimize_each
 
+# The noise covariance is shrunk towards a multiple of the identity with the weight of this many
+# samples per population.
 _PSEUDO_SAMPLES_PER_POPULATION = 4
-# A population's own scatter is averaged with the pooled one, as if that were this many samples.
+# A population's own residual variance is shrunk towards the pooled one with the weight of this many
+# samples.
 _PSEUDO_SAMPLES = 2
-# Below this a model has learned next to nothing, and the noise alone widens its intervals.
+# The floor on the slope of predictions on true shares. Below it a model has learned next to
+# nothing, and the noise alone widens its intervals.
 _LEAST_SLOPE = 0.1
+# A purebred whose slope lies this many standard deviations below its population's median may be
+# mislabelled.
 _OUTLIER_DEVIATIONS = 4
+# Converts a median absolute deviation to a normal standard deviation.
 _MAD_TO_SD = 1.4826
-# SNPs do not sample a cross's segments evenly, which no purebred shows. On the 25 Morgans of a
-# mammal that moves a share by a percent or two.
+# The floor on ``own_variance``. SNPs do not sample a cross's segments evenly, which no purebred
+# shows. On the 25 Morgans of a mammal that moves a share by a percent or two.
 _LEAST_OWN_VARIANCE = 0.02**2
+# The samples in a thread's task.
 _ROWS_PER_TASK = 128
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """C and Σ. A share q has the further variance ``own_variance q + slope_variance q²``.
+    """The confusion matrix C and the noise covariance Σ of a model's raw predictions.
+
+    A share q has the further variance ``own_variance q + slope_variance q²``.
 
     ``is_measured`` is false where there were too few held-out samples to show Σ.
     """
@@ -56,7 +66,7 @@ class ShareProblem:
 
     @classmethod
     def of(cls, calibration: Calibration) -> ShareProblem:
-        """A unit normal prior about equal shares settles what the predictions leave open."""
+        """Build the problem. A unit normal prior about equal shares keeps it well determined."""
         confusion = calibration.confusion
         projector = np.linalg.solve(calibration.noise, confusion.T).T
         hessian = projector @ confusion.T + np.eye(len(confusion))
@@ -68,9 +78,9 @@ class ShareProblem:
         )
 
     def blended(self, other: ShareProblem, weight: float) -> ShareProblem:
-        """For both problems' predictions end to end, with this ``weight`` on the other's.
+        """Return the problem for both predictions concatenated, with this ``weight`` on `other`.
 
-        Weights that sum to 1 keep the intervals honest however the two errors are correlated.
+        Weights that sum to 1 keep the intervals valid however the two errors are correlated.
         """
         return ShareProblem(
             (1 - weight) * self.hessian + weight * other.hessian,
@@ -100,7 +110,7 @@ class ShareProblem:
 
     @cached_property
     def covariance(self) -> np.ndarray:
-        """Of shares that sum to 1 but may be negative."""
+        """The covariance of shares that sum to 1 but may be negative."""
         inverse = np.linalg.inv(self.hessian)
         totals = inverse.sum(axis=1)
         return inverse - np.outer(totals, totals) / totals.sum()
@@ -108,7 +118,10 @@ class ShareProblem:
     def interval(
         self, shares: np.ndarray, level: float, inflation: np.ndarray | float = 1.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """``inflation`` multiplies the noise, for dosages that are less sure than calls."""
+        """Return the low and high ends of normal intervals around `shares`.
+
+        ``inflation`` multiplies the noise variance, for dosages that are less certain than calls.
+        """
         variance = inflation * np.maximum(np.diag(self.covariance), 0) + self.own_variance * shares
         variance += self.slope_variance * shares**2
         margin = ndtri((1 + level) / 2) * np.sqrt(variance)
@@ -116,7 +129,7 @@ class ShareProblem:
 
 
 def share_problems(calibrations: Iterable[Calibration]) -> Iterator[ShareProblem]:
-    """The problem of each, made anew only where the calibration is another object."""
+    """Yield each calibration's problem, reusing it while the calibration is the same object."""
     previous = None
     for calibration in calibrations:
         if calibration is not previous:
@@ -128,9 +141,10 @@ def share_problems(calibrations: Iterable[Calibration]) -> Iterator[ShareProblem
 def calibrate(
     held_out: np.ndarray, Y: np.ndarray, weights: np.ndarray | None = None
 ) -> Calibration:
-    """From centred held-out predictions, NaN for rows that have none, and the true shares.
+    """Estimate the calibration from centred held-out predictions and the true shares Y.
 
-    ``weights`` count each row as a part of an independent sample.
+    Rows without a prediction are NaN. ``weights`` count each row as a fraction of an independent
+    sample.
     """
     b = Y.shape[1]
     weights = np.ones(len(Y)) if weights is None else weights
@@ -160,9 +174,10 @@ def calibrate(
     sampling = own * np.minimum(np.diag(inverse), 1)[:, None]
     confusion = _denoised(confusion, slope * ideal, sampling)
 
-    # Holding a family out costs a tiny population much of its signal. If n families give a slope
-    # of n / (n + τ), the last closes 1 / (n + τ) of what is left. The simplex loses about as much
-    # again, so only the tiniest take that step, and for the others it is a doubt about the slope.
+    # Correct for the family that cross-validation held out, which costs a tiny population much of
+    # its signal. If n families give a slope of n / (n + τ), the last one closes 1 / (n + τ) of the
+    # remaining gap. Projection onto the simplex loses about as much again, so only the tiniest
+    # populations take that step. For the others it becomes variance of the slope.
     known = max(slope, _LEAST_SLOPE)
     tau = max(np.median(n_units[Y.argmax(axis=1)]) - 1, 1) * (1 / known - 1) if len(rows) else 0
     step = 1 / (np.maximum(n_units, 1) + tau)
@@ -190,13 +205,16 @@ def _denoised(confusion: np.ndarray, usual: np.ndarray, variances: np.ndarray) -
 
 
 def _slopes(held_out: np.ndarray, Y: np.ndarray, ideal: np.ndarray) -> np.ndarray:
-    """How much of its own departure from the average each row's prediction shows."""
+    """Return each row's slope: its prediction, regressed on the one that would be perfect."""
     perfect = Y @ ideal
     return np.vecdot(held_out, perfect) / np.maximum(np.vecdot(perfect, perfect), 1e-12)
 
 
 def _typical_rows(held_out: np.ndarray, Y: np.ndarray, ideal: np.ndarray) -> np.ndarray:
-    """All but the purebreds far below their population's median, which are likely mislabelled."""
+    """Return a mask that leaves out the purebreds far below their population's median slope.
+
+    Those are likely to be mislabelled.
+    """
     slopes = _slopes(held_out, Y, ideal)
     main = Y.argmax(axis=1)
     pure = Y.max(axis=1) == 1
@@ -213,7 +231,10 @@ def _typical_rows(held_out: np.ndarray, Y: np.ndarray, ideal: np.ndarray) -> np.
 
 
 def _shrunk_covariance(residuals: np.ndarray, freedom: float, confusion: np.ndarray) -> np.ndarray:
-    """Shrunk towards a multiple of the identity, the more the fewer rows a population has."""
+    """Return the residuals' covariance, shrunk towards a multiple of the identity.
+
+    The fewer rows there are per population, the stronger the shrinkage.
+    """
     b = residuals.shape[1]
     scatter = residuals.T @ residuals
     signal = max(float(np.mean(confusion**2)), 1e-24)

@@ -1,4 +1,4 @@
-"""From the references' held-out predictions to the calibration for new, unrelated samples."""
+"""Fit the calibration for new, unrelated samples from the references' held-out predictions."""
 
 from __future__ import annotations
 
@@ -13,15 +13,17 @@ from skancestry._solvers.panel._means import PopulationMeans
 from skancestry._solvers.regression._calibration import Calibration, calibrate
 from skancestry._solvers.regression._references import References, unit_sums
 
-# They measure a heterozygosity to about 2%.
+# Heterozygosity is measured on at most this many SNPs, which give it to about 2%.
 _SNPS_FOR_HETEROZYGOSITY = 4096
-# However noisy a population's only family is, it keeps this much of its signal.
+# However noisy a population's only family is, it keeps this fraction of its signal.
 _LEAST_KEPT = 0.1
-# What sampling theory says that a sole family loses is trusted to within this part of it.
+# The relative standard deviation of the signal that sampling theory says a sole family loses.
 _THEORY_SD = 0.25
-# Inbred founders have no sampling noise, but SNPs sample their descendants' genomes unevenly.
+# The floor on the noise, relative to the signal, where it cannot be measured. Inbred founders have
+# no sampling noise, but SNPs sample their descendants' genomes unevenly.
 _LEAST_NOISE = 0.05
-# Closer relatives are replicates of one line, and its descendants are no more distant.
+# The relationship of full sibs, at which the noise inflation is capped. Closer relatives are
+# replicates of one line, whose descendants are no more distant.
 _FULL_SIBS = 0.5
 
 
@@ -33,24 +35,27 @@ def fit_correction(
     populations: PopulationMeans,
     raw: Callable[[Matrix], np.ndarray],
 ) -> Calibration:
-    """``held_out`` has the references' rows, and then those of crosses with these shares.
+    """Fit the calibration from the held-out predictions of references and crosses.
 
-    Rows with the same code in ``parts`` were held out together. ``raw`` is the fitted model.
+    ``held_out`` has the references' rows, and then those of crosses with the shares ``crosses``.
+    Rows with the same code in ``parts`` were held out together. ``raw`` is the fitted model's raw
+    prediction.
     """
     X = references.X
     Y = references.Y
     of_crosses = np.ones(len(crosses))
     weights = np.append(references.weights, of_crosses)
-    # Each fit centred X on its own training rows, which lacked the part's share of the mean.
+    # Each fold's model centred X on its own training rows. Shift its predictions to the whole
+    # panel's mean.
     sums = unit_sums(weights[:, None] * np.nan_to_num(held_out), parts)
     held_out = held_out - sums / weights.sum()
 
-    # A reference shows as much of its population's signal as it has calls.
+    # A reference's signal is proportional to its call rate, so scale it up to complete calls.
     main = Y.argmax(axis=1)
     n_calls = X.call_counts()
     held_out[: len(Y)] *= max(np.count_nonzero(references.centered.n_calls), 1) / n_calls[:, None]
     votes = _relative(n_calls, main) ** 2 * references.weights / references.weights.mean()
-    # Relatives share their errors, so a family has one vote.
+    # Relatives share their errors, so a whole family has the weight of one animal.
     votes /= np.bincount(references.units)[references.units]
     votes[references.is_singleton] = 0
     found = calibrate(held_out, np.vstack([Y, crosses]), np.append(votes, of_crosses))
@@ -82,7 +87,7 @@ def _with_sole_families(
     """Correct the populations that have one animal or one family, which cannot be held out.
 
     A model learns the noise of a population's mean as if it were signal, and a new animal lacks
-    it. Its size follows from the heterozygosity, so an inbred founder loses nothing.
+    that noise. Its size follows from the heterozygosity, so an inbred founder loses nothing.
     """
     Y = references.Y
     deviations = populations.deviations.astype(float)
@@ -95,12 +100,13 @@ def _with_sole_families(
     effective = references.families.weights @ Y
     noise = _variances(references, populations, is_sole) * closeness
 
-    # The other populations tell how many times that noise this model loses.
+    # The populations that could be held out show how much signal this model loses per unit of that
+    # noise.
     strength = 1.0
     if (predicted := (noise / effective)[~is_sole].sum()) > 0:
         shown = np.diag(response - found.confusion) / np.maximum(np.diag(signal), 1e-300)
         strength = max(np.clip(shown, 0, 1)[~is_sole].sum() / predicted, 1)
-    # Held out one by one, relatives have already shown the noise that they do not share.
+    # Relatives were held out one by one, which has already shown the noise that they do not share.
     relationship = np.where(is_single, 1, (n / effective - 1) / np.maximum(n - 1, 1))
     kept = np.clip(1 - noise * relationship, 0, 1) ** strength
     lost = is_sole * (1 - np.maximum(kept, _LEAST_KEPT))
@@ -108,7 +114,8 @@ def _with_sole_families(
     if found.is_measured:
         shared = np.minimum(relationship, _FULL_SIBS) * is_sole
         inflation = 1 / (1 - np.average(shared, weights=n * ~is_single + 1e-9))
-    else:  # The noise is then a guess, in proportion to the signal.
+    # The noise was not measured, so guess it in proportion to the signal.
+    else:
         inflation = (
             max(lost.mean(), _LEAST_NOISE) * np.sum(confusion**2) / np.sum(found.confusion**2)
         )

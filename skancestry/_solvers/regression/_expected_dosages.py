@@ -13,9 +13,12 @@ import numpy as np
 
 from skancestry._kernels import DenseMatrix, Matrix, jit, run_chunks
 
-# A prior that rules an allele out would overrule any number of reads.
+# The prior's allele frequencies are kept this far from 0 and 1, or they would overrule any number
+# of reads.
 _MIN_FREQUENCY = 1e-3
+# The floor on a sample's r, which bounds how far its deviations are scaled up.
 _MIN_RELIABILITY = 0.05
+# The samples in a thread's task.
 _ROWS_PER_TASK = 4
 
 
@@ -28,7 +31,10 @@ class _ExpectedDosages(DenseMatrix):
 
 
 def expected_dosages(X: Matrix, center: np.ndarray) -> Matrix:
-    """X itself unless it holds likelihoods. ``center`` is the references' mean dosage."""
+    """Convert likelihoods to unshrunk expected dosages, and return any other X as it is.
+
+    ``center`` is the references' mean dosage.
+    """
     if not X.has_likelihoods:
         return X
     values, found = np.empty(X.shape, np.float32), np.empty(X.shape[0])

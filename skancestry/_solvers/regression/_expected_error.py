@@ -19,13 +19,14 @@ from skancestry._solvers.validation._calibration import (
     group_of,
 )
 
-# The mean error of each kind is then known to about 5% of itself.
+# The samples simulated of each kind. The mean error of a kind is then known to about 5% of itself.
 _N_EACH = 112
+# The kinds of cross that stand for each reported group.
 _KINDS = {PUREBREDS: TREES[:1], RECENT_CROSSES: KINDS_OF_CROSS[1:], OLD_MIXTURES: [f"{OLD}30"]}
 
 
 def expected_errors(calibration: Calibration) -> dict[str, float]:
-    """The mean misassigned share by kind, of samples that err as the held-out references did.
+    """Simulate the mean misassigned share of each group, with the held-out references' noise.
 
     A reference's error is partly chance, which every sample has, and partly its own ancestry,
     which a cross averages over its ancestors. The parts are unknown, so each cross gets a random
@@ -51,7 +52,7 @@ def expected_errors(calibration: Calibration) -> dict[str, float]:
 
 
 def overall_error(errors: dict[str, float]) -> float:
-    """Over the same mix of kinds as the genetic models are tried on; NaN without any."""
+    """Average the errors over the kinds that genetic models are tested on; NaN without any."""
     return float(np.mean([errors.get(group_of(kind), np.nan) for kind in TRIAL_KINDS]))
 
 

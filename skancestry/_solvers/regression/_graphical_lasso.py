@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+# ADMM's step parameter is adapted this often, to balance the primal and dual residuals.
 _ROUNDS_BETWEEN_BALANCING = 10
 
 
@@ -56,7 +57,7 @@ def graphical_lasso(
     if quadratic is not None:
         return _admm(shifted, quadratic, penalty, start, tol, max_iter)
     precision = np.diag(1 / np.diag(shifted))
-    # A variable with no covariance above the penalty stands alone in the solution.
+    # A variable with no covariance above the penalty is independent of the others in the solution.
     linked = np.flatnonzero((np.abs(S) * (1 - identity) > penalty).any(axis=1))
     if len(linked):
         block = np.ix_(linked, linked)
@@ -81,7 +82,8 @@ def _admm(
     if G is None:
         scale = np.sqrt(np.outer(np.diag(S), np.diag(S)))
     else:
-        # The quadratic's step is exact on one scale for all entries: that of the inverse solution.
+        # The quadratic term's step is exact only if all entries share one scale, so use the mean
+        # diagonal of the solution's inverse.
         scale = np.mean(np.diag(S) + np.sqrt(np.diag(S) ** 2 + 4 * np.diag(G))) / 2
         G = G / scale**2
         values, axes = np.linalg.eigh(G)
@@ -119,5 +121,5 @@ def _admm(
         ConvergenceWarning,
         stacklevel=3,
     )
-    # Unlike Z, P is positive definite in every round.
+    # Return P and not the sparse Z, since only P is positive definite in every round.
     return copies[0] / scale

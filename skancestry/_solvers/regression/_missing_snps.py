@@ -16,17 +16,20 @@ from skancestry._solvers.panel._means import PopulationMeans
 from skancestry._solvers.regression._calibration import Calibration, ShareProblem
 from skancestry._solvers.regression._share_loops import add_up_gaps
 
+# The sums over SNPs are taken in blocks of this many.
 _SNPS_AT_ONCE = 1024
-# Up to this part of a model, missing calls are filled in to first order, which errs by its square.
+# If a sample lacks at most this fraction of a model, its missing calls are filled in to first
+# order. The error is about the square of that fraction.
 _SMALL_LOSS = 0.03
-# On fewer SNPs a single call matters, and the exact correction costs little.
+# A model with fewer SNPs always gets the exact correction, since a single call matters and it costs
+# little.
 _MIN_SNPS_TO_FILL = 1000
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class MissingSnpCorrection:
-    """Sums over all SNPs, of which a sample has a part.
+    """A linear model's sums over all SNPs, from which a sample's missing SNPs are subtracted.
 
     ``response`` is the prediction for the populations' own means, which overstates a new
     sample's. ``weights`` is, per output, the variance within populations of the SNPs that it
@@ -42,7 +45,7 @@ class MissingSnpCorrection:
 def fit_missing_snp_correction(
     coef: np.ndarray, populations: PopulationMeans
 ) -> MissingSnpCorrection:
-    """From coefficients of shape (p, b)."""
+    """Compute the sums from coefficients of shape (p, b)."""
 
     def part(start: int, stop: int) -> tuple[np.ndarray, ...]:
         # The means are in single precision, and these sums only adjust a correction.
@@ -66,9 +69,10 @@ def fill_small_gaps(
     full: Calibration,
     problem: ShareProblem,
 ) -> np.ndarray:
-    """Add to ``raw`` what a few missing calls would have, given the shares of the other calls.
+    """Add to ``raw`` the expected contribution of a few missing calls, given the other calls.
 
-    Returns a mask of the rows that the ``full`` calibration then serves. The others are unchanged.
+    Returns a mask of the rows for which the ``full`` calibration is then right. The others are
+    unchanged.
     """
     n_missing = len(coef) - X.call_counts()
     is_served = n_missing == 0
@@ -97,7 +101,7 @@ def calibrations_by_sample(
     correction: MissingSnpCorrection,
     full: Calibration,
 ) -> Iterator[Calibration]:
-    """One for each row of the mask ``missing``; the same object while the mask repeats."""
+    """Yield a calibration for each row of the mask ``missing``, the same one while rows repeat."""
     absent = missing.all(axis=0)
     absent_response, absent_weights = _sums(coef, populations, np.flatnonzero(absent))
     overstatement = correction.response - full.confusion
@@ -109,7 +113,8 @@ def calibrations_by_sample(
             lost = (absent_weights + weights) / np.maximum(correction.weights, 1e-300)
             lost = np.where(correction.weights > 0, lost, row.mean())
             confusion = full.confusion - absent_response - response + overstatement * lost
-            # Covariance between SNPs needs both to be there; a SNP's own variance needs just it.
+            # The covariance of two SNPs remains only if both are called, and a SNP's own variance
+            # if it is.
             kept = np.clip(1 - lost, 1e-6, 1)
             own = np.sqrt(kept * (1 - kept))
             noise = (

@@ -1,4 +1,4 @@
-"""How far a calibration overrates a model whose SNPs its references chose."""
+"""Correct a calibration for selection bias, where its own references chose the SNPs."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from skancestry._solvers.regression._calibration import Calibration, ShareProblem
 
-# A reference that errs this many times as much as the median one, in square, is likely mislabelled.
+# A reference whose squared error is this many times the median is likely mislabelled, and is left
+# out.
 _OUTLIER_RATIO = 10
-# Where new samples show less of their ancestry than this, the noise alone should say so.
+# The floor on the slope. Where new samples show less of their ancestry than this, the noise alone
+# should say so.
 _LEAST_SLOPE = 0.1
 
 
@@ -20,7 +22,7 @@ def without_optimism(
     mean_shares: np.ndarray,
     folds: Iterable[tuple[Calibration, np.ndarray, np.ndarray]],
 ) -> Calibration:
-    """Scale the signal and the noise by what new samples show of those that were expected.
+    """Scale the signal and the noise by the ratio of what new samples show to what was expected.
 
     Each fold is a model's calibration, and the raw predictions and true shares of held-out
     references, as new samples would look at its SNPs.

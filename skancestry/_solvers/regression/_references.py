@@ -50,7 +50,7 @@ class References:
 
     @cached_property
     def units_by_size(self) -> list[np.ndarray]:
-        """For each size of unit, the rows of all such units; (n_units, size)."""
+        """The units' rows, as one array of shape (n_units, size) for each size of unit."""
         sizes = np.bincount(self.units)[self.units]
         order = np.lexsort((self.units, sizes))
         return [order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]
@@ -83,6 +83,6 @@ def fold_codes(tests: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
 
 
 def unit_sums(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """For each row of ``values``, the sum of the rows that have its code."""
+    """Return, for each row of ``values``, the sum of all rows that have the same code."""
     cells = codes[:, None] * values.shape[1] + np.arange(values.shape[1])
     return np.bincount(cells.ravel(), values.ravel())[cells]

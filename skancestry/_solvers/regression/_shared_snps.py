@@ -8,15 +8,18 @@ import numpy as np
 
 from skancestry._kernels import Matrix
 
-# Failed calls stay well below a fifth, whereas a smaller chip lacks far more.
+# A sample with less than this fraction of the SNPs was typed on a smaller chip. Failed calls stay
+# well below a fifth.
 _LOW_DENSITY = 0.8
-# Gaps that leave less than this part of the smallest chip, and fewer than this many SNPs, in
-# common are scattered, as in sequence. Then the shared SNPs would be too few to be worth it.
-_LEAST_PART, _ENOUGH_SNPS = 0.1, 1000
+# The shared SNPs must make up this fraction of the smallest chip. Otherwise the gaps are scattered,
+# as in sequence data, and too few SNPs are shared to be of use.
+_LEAST_PART = 0.1
+# This many shared SNPs are enough, whatever their fraction.
+_ENOUGH_SNPS = 1000
 
 
 def shared_snps(X: Matrix, Y: np.ndarray, n_calls: np.ndarray) -> np.ndarray | None:
-    """A mask of the SNPs to fit on, or None for all. ``n_calls`` is each row's."""
+    """Return a mask of the SNPs to fit on, or None for all. ``n_calls`` counts each row's calls."""
     is_low = n_calls < _LOW_DENSITY * X.shape[1]
     is_mostly_low = 2 * (is_low @ Y) >= Y.sum(axis=0)
     if not is_mostly_low.any():

@@ -16,9 +16,10 @@ from skancestry._solvers.regression.dense._spectrum import Spectrum
 
 @dataclass(frozen=True)
 class KernelFold:
-    """Dual coefficients A fit ``kernel @ A`` to ``targets``, and predict ``test_kernel @ A``.
+    """One cross-validation fold of a kernel regression.
 
-    Both are centred on the training rows, whose mean predicts ``offset`` for the test rows.
+    Dual coefficients A fit ``kernel @ A`` to ``targets``, and predict ``test_kernel @ A``. Both
+    kernels are centred on the training rows, whose mean predicts ``offset`` for the test rows.
     """
 
     kernel: Any
@@ -28,7 +29,7 @@ class KernelFold:
     offset: np.ndarray
 
     def diagonalized(self) -> KernelFold:
-        """The same in the kernel's eigenvectors, largest first."""
+        """Return the fold in the basis of the kernel's eigenvectors, largest first."""
         if not isinstance(self.kernel, np.ndarray):
             return self
         spectrum = Spectrum.of_gram(self.kernel)
@@ -85,7 +86,7 @@ def best_component_count(paths: list[ComponentPath], Y: np.ndarray, least: int) 
         gains = ((path.scores.T @ (Y[path.test] - path.offset)) * path.loadings).sum(axis=1)
         steps = 2 * np.tril(overlaps, -1).sum(axis=1) + np.diag(overlaps) - 2 * gains
         errors[1:] += np.cumsum(np.pad(steps, (0, longest - len(steps))))
-    # The first near-tie, so that rounding does not decide.
+    # Take the first of any near-ties, so that rounding does not decide.
     return least + int(np.argmax(errors[least:] <= errors[least:].min() + 1e-9 * np.sum(Y**2)))
 
 

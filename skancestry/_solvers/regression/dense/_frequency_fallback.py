@@ -32,14 +32,15 @@ from skancestry._solvers.regression.dense._frequency_regression import (
     frequency_held_out,
 )
 
-# Ordinary missing calls stay below this part of the model, and so never call on the fallback.
+# The fallback gets weight only once a query lacks this fraction of the sparse model. Ordinary
+# missing calls stay below it.
 _TOLERATED_LOSS = 0.1
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class FrequencyFallback:
-    """The correction of that regression. Its coefficients follow from the means."""
+    """The calibration of the regression on the means, whose coefficients follow from the means."""
 
     calibration: Calibration
     missing_snps: MissingSnpCorrection

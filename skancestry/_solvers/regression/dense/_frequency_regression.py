@@ -14,7 +14,7 @@ from skancestry._solvers.regression._references import Folds
 def frequency_held_out(
     X: Matrix, Y: np.ndarray, folds: Folds, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """Each row's (x - x̄) B from the other folds."""
+    """Return each row's centred prediction, (x - x̄) B, from a fit on the other folds."""
     held_out = np.empty_like(Y)
     for train, test in folds:
         their_weights = None if weights is None else weights[train]

@@ -13,15 +13,16 @@ import numpy as np
 from skancestry._solvers.regression._references import References, unit_sums
 from skancestry._solvers.regression.dense._spectrum import Spectrum, search_alpha
 
-# A direction with less of itself outside the span of X is fitted exactly, but for rounding.
+# A direction whose leverage is within this of 1 is fitted exactly, apart from rounding.
 _FULL_LEVERAGE = 1e-9
 
 
 @dataclass(frozen=True)
 class _Units:
-    """Units of one size, each in the ``axes`` that make its unpenalised 1 - H_II diagonal.
+    """The held-out units of one size, each rotated to ``axes`` that diagonalise its 1 - H_II.
 
-    ``slack`` is that diagonal, and ``U`` the unit's rows of the eigenvectors in those axes.
+    H is the unpenalised hat matrix here. ``slack`` is that diagonal, and ``U`` holds the unit's
+    rows of the eigenvectors in those axes.
     """
 
     rows: np.ndarray
@@ -43,7 +44,11 @@ class _Units:
     def residuals(
         self, unfitted: np.ndarray, dual: np.ndarray, inverse: np.ndarray, alphas: np.ndarray
     ) -> np.ndarray:
-        """From least squares' residuals and ridge's A. ``inverse`` is 1 / (s + ``alphas``)."""
+        """Return the units' held-out residuals.
+
+        `unfitted` holds the least-squares residuals, `dual` ridge's dual coefficients, and
+        ``inverse`` is 1 / (s + ``alphas``).
+        """
         unfitted = unfitted[self.rows]
         inside = self.axes.mT @ unfitted
         # Where least squares fits exactly the penalty cancels, which avoids 0/0 at 0.
@@ -76,7 +81,7 @@ class PanelSpectrum(Spectrum):
         return cls(spectrum.U, spectrum.s, references)
 
     def residuals(self, Y: np.ndarray, alpha: float | np.ndarray) -> np.ndarray:
-        """What a fit without its family, intercept included, leaves of each row of Y."""
+        """Return each row's residual from a fit without its family, intercept included."""
         alphas = np.atleast_1d(alpha)
         rotated = self.U.T @ Y
         inverse = 1 / (self.s[:, None] + alphas)
@@ -108,7 +113,7 @@ class PanelSpectrum(Spectrum):
 
 
 def without_intercepts(references: References, Y: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """The predictions that leave these held-out residuals, less their training rows' mean."""
+    """Convert held-out residuals to held-out predictions, less their training rows' mean."""
     roots = references.centered.roots[:, None]
     sums = unit_sums(roots * np.hstack([roots, Y]), references.units)
     return Y - residuals + roots * sums[:, 1:] / (references.centered.total - sums[:, :1])

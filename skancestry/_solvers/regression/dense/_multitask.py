@@ -15,7 +15,9 @@ from scipy.linalg import eigh
 from skancestry._solvers.regression._graphical_lasso import graphical_lasso
 from skancestry._solvers.regression.dense._held_out import PanelSpectrum
 
+# This fraction of the coefficients' total square is added in every direction of MTRL's covariance.
 _SMOOTHING = 1e-12
+# Fits that only compare penalties stop at this relative change.
 _TUNING_TOL = 1e-2
 
 
@@ -31,7 +33,7 @@ class DirectionalRidge:
         return spectrum.dual(Y @ self.into, self.penalties) @ self.back
 
     def held_out(self, spectrum: PanelSpectrum, Y: np.ndarray) -> np.ndarray:
-        """With the directions and their penalties held fixed."""
+        """Return the held-out predictions, with the directions and their penalties held fixed."""
         return spectrum.held_out(Y @ self.into, self.penalties) @ self.back
 
     def error(self, spectrum: PanelSpectrum, Y: np.ndarray) -> float:
@@ -49,7 +51,11 @@ class DirectionalRidge:
 
 @dataclass(frozen=True)
 class MultitaskFit:
-    """``task`` is MTRL's covariance or MTRL-MRCE's precision; ``noise`` is a precision."""
+    """A multitask fit.
+
+    ``task`` is MTRL's covariance of the coefficients, or MTRL-MRCE's precision. ``noise`` is the
+    residuals' precision.
+    """
 
     ridge: DirectionalRidge
     task: np.ndarray

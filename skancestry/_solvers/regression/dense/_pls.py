@@ -6,13 +6,14 @@ import numpy as np
 
 from skancestry._solvers.regression.dense._dual import ComponentPath, KernelFold
 
+# No further component is taken once its eigenvalue falls below this fraction of the initial total.
 _EXHAUSTED = 1e-20
 
 
 def pls_components(
     kernel: Any, Y: np.ndarray, n_components: int, algorithm: str = "nipals"
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and loadings: with k components, A is ``weights[:, :k] @ loadings[:k]``.
+    """Return the weights and loadings. With k components, A is ``weights[:, :k] @ loadings[:k]``.
 
     The kernel and Y are centred. There are fewer components if nothing is left to explain.
     """
@@ -28,7 +29,8 @@ def pls_components(
         weight = left @ vectors[:, -1]
         score = kernel @ weight
         size = np.linalg.norm(score)
-        # Zero in exact arithmetic for SIMPLS; for NIPALS it stands for deflating the kernel.
+        # Orthogonalise against the earlier scores. For NIPALS this replaces deflating the kernel,
+        # and for SIMPLS it only removes rounding error.
         overlap = scores[:a] @ score
         weight = weight - overlap @ weights[:a]
         score = score - overlap @ scores[:a]
@@ -59,5 +61,5 @@ def pls_path(fold: KernelFold, n_components: int, algorithm: str = "nipals") -> 
 
 
 def most_components(n_populations: int) -> int:
-    """How far a search looks: b - 1 separate the populations, and the rest refine them."""
+    """Return the most components to try: b - 1 separate the populations, and the rest refine."""
     return 2 * n_populations + 20

@@ -21,17 +21,20 @@ from skancestry._solvers.regression.dense._multitask import (
 
 # The penalties on a precision matrix to try, as multiples of the variance that it describes.
 PRECISION_ALPHAS = (1 / 4, 1 / 16, 1 / 64)
+# The graphical lasso's tolerance while its penalties are compared.
 _TUNING_TOL = 1e-3
-# An exact fit is given this part of the shares' variance, so that its precision is finite.
+# This fraction of the shares' variance is added to the residuals', so that an exact fit has a
+# finite precision.
 _LEAST_VARIANCE = 1e-8
 
-# From the residuals' covariance, Bᵀ B, the last precision and a tolerance, the next precision.
+# A step in the precision. It takes the residuals' covariance, Bᵀ B, the last precision and a
+# tolerance.
 Update = Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]
 
 
 @dataclass(frozen=True)
 class PrecisionFit:
-    """``ridge`` is exact for ``precision``, which the last round moved by ``change``."""
+    """A ``precision``, the exact ``ridge`` solution for it, and the last round's ``change``."""
 
     ridge: DirectionalRidge
     precision: np.ndarray
@@ -54,7 +57,7 @@ def alternate(
     tol: float,
     max_iter: int,
 ) -> PrecisionFit:
-    """From this precision, take the best B and the best precision in turn until that rests."""
+    """Alternate between the best B and the best precision, from `precision` until it converges."""
     Y = spectrum.references.targets
     m = spectrum.references.centered.total
     rotated = spectrum.U.T @ Y
@@ -75,7 +78,7 @@ def held_out_covariance(
     """The covariance of ridge's held-out residuals, and the best of `PRECISION_ALPHAS` for it.
 
     A wide fit leaves its own references no residuals, so only held-out ones show which
-    populations the SNPs confuse. The best penalty gives the other fold's the most likelihood.
+    populations the SNPs confuse. The best penalty maximises the cross-validated likelihood.
     """
     references = spectrum.references
     Y, weights = references.targets, references.weights

@@ -54,7 +54,7 @@ def reduced_rank_map(
     values, axes = np.linalg.eigh((rotated.T * (spectrum.s / (spectrum.s + alpha))) @ rotated)
     values, axes = values[::-1], axes[:, ::-1]
     if rank is None:
-        # Ranks whose last axis ties with the next are arbitrary, and so no candidates.
+        # A rank whose last axis ties with the next is arbitrary, so it is no candidate.
         targets = Y @ W @ axes
         held_out = _held_out(spectrum, Y, alpha) @ W @ axes
         errors = np.cumsum(((targets - held_out) ** 2 - targets**2).sum(axis=0))
@@ -77,7 +77,10 @@ def reduced_rank_map(
 
 
 def _held_out(spectrum: PanelSpectrum, Y: np.ndarray, alpha: float) -> np.ndarray:
-    """A population's only member gets its fitted value, or that population would be erased."""
+    """Return ridge's held-out predictions.
+
+    A population's only member gets its fitted value instead, or that population would be erased.
+    """
     alone = spectrum.references.is_singleton
     held_out = Y - spectrum.residuals(Y, alpha)
     if alone.any():

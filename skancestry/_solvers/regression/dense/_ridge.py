@@ -10,13 +10,13 @@ from scipy.linalg import cho_solve, cholesky, get_blas_funcs, get_lapack_funcs, 
 from skancestry._kernels import Centered
 from skancestry._solvers.regression._references import Folds, References
 
-# Block conjugate gradients need far fewer steps than this, unless they have stalled.
+# The most steps of block conjugate gradients. They need far fewer, unless they have stalled.
 _MAX_ITER = 500
-# Coefficients that change by less than this part are good enough to compare penalties by.
+# Fits that only compare penalties stop at this relative change in the coefficients.
 _TUNING_TOL = 1e-2
 # A very large panel is tuned on one family in this many, which is still thousands of animals.
 _HOLD_OUT_ONE_IN = 10
-# A smaller penalty takes more steps, so it must lower the error by at least this part.
+# A smaller penalty takes more steps, so it must lower the error by at least this fraction.
 _WORTHWHILE_GAIN = 0.02
 
 
@@ -55,9 +55,9 @@ def lift_of(gram: np.ndarray) -> float:
 
 
 def lifted_gram(X: Centered, gram: np.ndarray) -> np.ndarray:
-    """The lower triangle of a copy of ``gram``, in which the intercept's direction is not null.
+    """Return a copy of ``gram`` whose lower triangle gives the intercept a positive eigenvalue.
 
-    Centring leaves that direction an eigenvalue of 0, which rounding would swamp.
+    Centring leaves the intercept's direction an eigenvalue of 0, which rounding would swamp.
     """
     syr = get_blas_funcs("syr", [gram])
     direction = X.roots / np.sqrt(X.total)
@@ -86,7 +86,7 @@ def held_out_residuals(
 
 
 def _factor(system: np.ndarray, alpha: float) -> np.ndarray:
-    """The Cholesky factor with ``alpha`` added to the diagonal, in the place of ``system``."""
+    """Add ``alpha`` to the diagonal of ``system``, and overwrite it with its Cholesky factor."""
     system[np.diag_indices_from(system)] += alpha
     return cholesky(system, lower=True, overwrite_a=True, check_finite=False)
 
@@ -141,7 +141,8 @@ def tune_on_hold_out(
             inner.centered, inner.targets, candidate, _TUNING_TOL, start
         )
         predictions = roots * outer.dot(fit.coef, inner.centered.mean)
-        # Calibration undoes plain shrinkage, so that is no reason for a small, slow penalty.
+        # Rescale before comparing. Calibration undoes plain shrinkage, so that is no reason for a
+        # small, slow penalty.
         gain = np.sum(truth * predictions) / max(np.sum(predictions**2), 1e-300)
         error = np.sum((truth - (gain if is_calibrated else 1) * predictions) ** 2)
         if error > (1 - _WORTHWHILE_GAIN) * lowest:

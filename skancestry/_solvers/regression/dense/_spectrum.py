@@ -10,13 +10,16 @@ import numpy as np
 
 from skancestry._kernels import Centered, free_memory, require_memory
 
-# Beyond this many samples and SNPs alike, a decomposition takes hours.
+# If both the samples and the SNPs exceed this number, a decomposition takes hours.
 MAX_DENSE_SIZE = 20_000
+# The advice that ends the refusal of such a panel.
 _INSTEAD = "Use Ridge, FrequencyRegression or Admixture, which stream, or fewer references."
+# The matrices of the decomposition's size that are in memory at its peak.
 _MATRICES_HELD = 5
-# Any machine has this many bytes, and asking it takes longer than a small fit's algebra.
+# Any machine has this many bytes free, and checking takes longer than a small fit's algebra.
 _ALWAYS_FREE = 1 << 20
-# Towards no penalty, each decade gains a tenth of what the last did.
+# The search for a smaller penalty stops once a decade cuts the error by less than this fraction.
+# Each further decade would gain about a tenth as much.
 _LEAST_GAIN = 0.01
 
 
@@ -29,7 +32,7 @@ class Spectrum:
 
     @classmethod
     def of(cls, X: Centered) -> Spectrum:
-        """By way of the smaller of X Xᵀ and Xᵀ X."""
+        """Decompose X by way of the smaller of X Xᵀ and Xᵀ X."""
         m, p = X.shape
         require_dense(m, p)
         if m <= p:
@@ -62,7 +65,10 @@ class Spectrum:
 
 
 def search_alpha(error: Callable[[float], float], scale: float) -> float:
-    """Walk downhill by decades of ``scale``, and end at the low point of a parabola."""
+    """Return the penalty of least `error`, by walking downhill in decades of ``scale``.
+
+    The last step interpolates by a parabola.
+    """
     at = cache(lambda exponent: error(scale * 10.0**exponent))
     step = -1 if at(-2) < at(-1) else 1
     best = -2 if step < 0 else -1

@@ -14,9 +14,9 @@ from skancestry._kernels import Centered, digest, jit, run_chunks
 from skancestry._solvers.regression._references import References
 from skancestry._solvers.regression.dense._ridge import held_out_residuals, lift_of, lifted_gram
 
-# With fewer references, a Cholesky factor takes no time worth saving.
+# With fewer references, a Cholesky factorisation is so fast that the reduction saves nothing.
 _MIN_REFERENCES = 200
-# With more, the reductions of five folds would not all be kept from one fit to the next.
+# With more references, the reductions of five folds would not all fit in the cache of results.
 _MAX_REFERENCES = 1800
 # LAPACK works in blocks if its workspace has this many numbers a row.
 _WORKSPACE = 64

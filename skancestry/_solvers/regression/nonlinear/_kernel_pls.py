@@ -12,13 +12,14 @@ from skancestry._solvers.regression.dense._dual import ComponentPath
 from skancestry._solvers.regression.dense._pls import pls_components
 from skancestry._solvers.regression.dense._spectrum import Spectrum
 
+# The SNPs are expanded to floats this many at a time, to bound memory.
 _SNPS_AT_ONCE = 2048
 
 
 def inner_products(
     X: Matrix, landmarks: Matrix, center: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """About ``center``: X's products with the landmarks, and the squared norms of its rows."""
+    """Return X's inner products with the landmarks, and its rows' squared norms, about `center`."""
     products = np.zeros((X.shape[0], landmarks.shape[0]))
     norms = np.zeros(X.shape[0])
     for snps in spans(X.shape[1], _SNPS_AT_ONCE):
@@ -40,7 +41,7 @@ def gaussian_kernel(
 
 @dataclass(frozen=True)
 class Components:
-    """With k components, features f predict ``(f - mean) @ weights[:, :k] @ loadings[:k]``."""
+    """A PLS fit, whose k components predict ``(f - mean) @ weights[:, :k] @ loadings[:k]``."""
 
     weights: np.ndarray
     loadings: np.ndarray
@@ -71,8 +72,8 @@ class FeaturePLS:
         offset = (self.weights @ self.Y - weights @ self.Y[rows]) / total
         scatter = self.scatter - scatter - total * np.outer(mean, mean)
         products = self.products - products - total * np.outer(mean, offset)
-        # In the features' principal axes the kernel is diagonal. The floor drops what the
-        # subtraction leaves of the directions that only the left-out rows have.
+        # In the features' principal axes the kernel is diagonal. Directions that only the left-out
+        # rows have keep some rounding error after the subtraction, so drop those.
         spectrum = Spectrum.of_gram(scatter)
         kept = spectrum.s > 1e-11 * np.trace(self.scatter)
         axes, s = spectrum.U[:, kept], spectrum.s[kept]

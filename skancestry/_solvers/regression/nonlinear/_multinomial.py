@@ -48,7 +48,7 @@ class SoftmaxProblem:
         self.spectrum = Spectrum.of(X)
         self.rows = vstack([eye_array(len(Y)), weights], format="csr")
         self.targets = self.rows @ Y
-        # A cross weighs the mean of what its ancestors do.
+        # A cross's weight is the mean of its ancestors' weights.
         self.row_weights = self.rows @ X.roots**2
         self.row_weights /= self.row_weights.sum()
         intercept = np.full(len(Y), X.total**-0.5)
@@ -60,7 +60,7 @@ class SoftmaxProblem:
         self.initial_gradient = self.basis.T @ (self.rows.T @ slope)
 
     def solve(self, alpha: float, tol: float, max_iter: int) -> SoftmaxFit:
-        """Stop when the preconditioned gradient is ``tol`` times as long as for equal shares."""
+        """Solve until the preconditioned gradient is ``tol`` times its length at equal shares."""
         penalties = np.append(0, alpha / self.spectrum.s)[:, None]
         scale = (self.curvature[:, None] + penalties) ** -0.5
         length = np.inf

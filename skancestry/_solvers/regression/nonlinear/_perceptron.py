@@ -10,9 +10,12 @@ from sklearn.neural_network import MLPRegressor
 from skancestry._kernels import record
 from skancestry._solvers._simplex import project
 
+# The network sees and adjusts at most this many of a sample's shares, the largest.
 _INPUTS = 24
-# The optimiser's defaults expect inputs and outputs of about 1.
+# The shares are multiplied by this in training, since the optimiser's defaults expect inputs of
+# about 1.
 _INPUT_SCALE = 8
+# A smaller training set is repeated up to this many rows.
 _LEAST_ROWS = 200
 
 
@@ -30,7 +33,10 @@ class Perceptron:
         return inputs @ self.weights[-1] + self.biases[-1]
 
     def adjust(self, shares: np.ndarray) -> np.ndarray:
-        """Simplex rows. A share of 0 stays so, since zeros have no order among themselves."""
+        """Return the adjusted shares, on the simplex.
+
+        A share of 0 stays 0, since the zeros have no meaningful order to give the network.
+        """
         order, largest = _largest(shares)
         changed = np.where(largest > 0, largest + self.forward(largest), -1e3)
         adjusted = np.zeros_like(shares)

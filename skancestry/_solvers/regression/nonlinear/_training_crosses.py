@@ -8,12 +8,13 @@ from scipy.sparse import csr_array
 from skancestry._solvers.regression._calibration import Calibration, ShareProblem
 from skancestry._solvers.validation._breeding import KINDS_OF_CROSS, random_pedigrees
 
-# A great-grandparent then passes on 12.5% give or take 3.4%, as on a genome of some 25 Morgans.
+# The Dirichlet concentration of the ancestors' contributions through each parent. A
+# great-grandparent then passes on 12.5% give or take 3.4%, as on a genome of some 25 Morgans.
 _CONCENTRATION = 40
 
 
 def training_pedigrees(Y: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Random pedigrees of the populations that are some row's main one."""
+    """Draw random pedigrees from the populations that are some reference's main one."""
     kinds = [KINDS_OF_CROSS[k] for k in rng.integers(len(KINDS_OF_CROSS), size=count)]
     return random_pedigrees(kinds, np.unique(Y.argmax(axis=1)), rng)
 

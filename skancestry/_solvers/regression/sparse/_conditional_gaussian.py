@@ -16,11 +16,14 @@ from skancestry._solvers.regression.sparse._lasso_design import Design
 from skancestry._solvers.regression.sparse._problem import Convergence
 from skancestry._solvers.regression.sparse._weighted_lasso import WeightedLasso
 
-# A small precision_alpha makes the Newton system ill-conditioned. It gets up to _NEWTON_WORK
-# multiplications, within _NEWTON_SWEEPS, until a sweep adds only _NEWTON_GOAL to the gain.
+# The least and the most coordinate sweeps for a Newton direction. A small precision_alpha makes the
+# system ill-conditioned, so it may need many.
 _NEWTON_SWEEPS = (20, 5000)
+# Within those bounds, the sweeps may take about this many multiplications.
 _NEWTON_WORK = 20_000_000
+# They stop early once a sweep adds only this fraction of the total gain.
 _NEWTON_GOAL = 1e-8
+# The line search halves its step at most this many times.
 _MAX_HALVINGS = 30
 
 

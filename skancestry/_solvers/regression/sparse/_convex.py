@@ -6,9 +6,11 @@ import numpy as np
 
 from skancestry._solvers.regression.sparse._lasso_design import Design
 
+# The largest problem that is given to cvxpy, which would run for many minutes on a larger one.
 _MAX_ENTRIES = 2_000_000
 # An interior-point method leaves values this small, relative to the rest, in place of zeros.
 _ZERO = 1e-6
+# The duality gap at which the solver stops.
 _GAP = 1e-10
 
 
@@ -32,7 +34,7 @@ def solve_lasso(design: Design, alpha: float, *, group: bool) -> np.ndarray:
     loss = cp.sum_squares(design.shares - coef @ design.snps) / (2 * design.n_samples)
     sizes = cp.norm(coef, 2, axis=0) if group else cp.abs(coef)
     _minimize(loss + alpha * cp.sum(sizes))
-    return _without_dust(coef.value, design)
+    return _with_exact_zeros(coef.value, design)
 
 
 def solve_conditional_gaussian(
@@ -55,7 +57,7 @@ def solve_conditional_gaussian(
         + (alpha * (1 - l1_ratio) / 2 * cp.sum_squares(theta) if l1_ratio < 1 else 0)
     )
     Lambda = np.asarray(precision.value)
-    return _without_dust(theta.value, design), Lambda * (np.abs(Lambda) > _ZERO * Lambda.max())
+    return _with_exact_zeros(theta.value, design), Lambda * (np.abs(Lambda) > _ZERO * Lambda.max())
 
 
 def _minimize(objective: Any) -> None:
@@ -65,6 +67,7 @@ def _minimize(objective: Any) -> None:
     problem.solve(solver=cp.CLARABEL, tol_gap_abs=_GAP, tol_gap_rel=_GAP)
 
 
-def _without_dust(values: Any, design: Design) -> np.ndarray:
+def _with_exact_zeros(values: Any, design: Design) -> np.ndarray:
+    """Set to exactly zero the coefficients that the interior-point method left negligible."""
     effects = np.abs(values) * np.sqrt(design.norms)
     return np.where(effects > _ZERO * np.linalg.norm(design.shares), values, 0.0)

@@ -10,7 +10,8 @@ from skancestry._solvers.regression.sparse._lasso_design import Design
 from skancestry._solvers.regression.sparse._problem import Convergence
 from skancestry._solvers.regression.sparse._weighted_lasso import WeightedLasso
 
-# The slope is tabulated against log(1 + z). Beyond the table it falls as 1 / z.
+# The penalty's slope is tabulated at these values of log(1 + z). Beyond the table it falls as 1 /
+# z.
 _KNOTS = np.linspace(0, 4, 200) ** 2
 # The lasso is only a start, so it is solved roughly.
 _START_TOL = 0.2
@@ -43,7 +44,7 @@ def penalty_slope(size: np.ndarray, shape: float, slope_at_zero: float) -> np.nd
 
 
 class ReweightedLasso(WeightedLasso):
-    """Start from the lasso, and replace the concave penalty by its tangent until it rests.
+    """The HyperLasso's solver: from the lasso, it repeatedly replaces the penalty by its tangent.
 
     SNPs and shares count as standardised, and ``alpha`` is the slope at zero for the whole
     panel, so that a fold is shrunk as much as the panel is.

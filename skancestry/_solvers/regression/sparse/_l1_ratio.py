@@ -10,13 +10,16 @@ from skancestry._solvers.regression.dense._held_out import PanelSpectrum
 from skancestry._solvers.regression.sparse._penalty_search import PenaltySearch
 from skancestry._solvers.regression.sparse._weighted_lasso import WeightedLasso
 
+# The ratios that are compared with ridge, in order.
 _L1_RATIOS = (1.0, 0.5, 0.1)
-# An elastic net lies between its two ends, so it seldom wins where the lasso is further behind.
+# The search stops at a ratio whose error is this many times the best. An elastic net lies between
+# ridge and the lasso, so it seldom wins where the lasso is further behind.
 _COMPETITIVE = 1.1
-# Enough held-out references to tell two errors apart that differ by that much.
+# This many held-out references are enough to tell apart two errors that differ by that much.
 _N_HELD_OUT = 100
-# At a SNP, an F2 of two populations has a variance of ancestry of 1/8, and their squared
-# difference there is on average twice the SNP's variance.
+# The variance that segregation in a cross adds at a SNP, relative to the SNP's variance. An F2 of
+# two populations has a variance of ancestry of 1/8 there, and their squared difference is on
+# average twice the SNP's variance.
 _SEGREGATION = 1 / 4
 
 
@@ -25,8 +28,8 @@ def choose_l1_ratio(
 ) -> float:
     """The ratio of least held-out error, after the rescaling that the correction will make.
 
-    A few fixed SNPs name every purebred, but in a cross each shows only its own segment. So a
-    sparse fit is also charged with the variance that this would add.
+    A few SNPs with fixed differences identify every purebred, but in a cross each shows only the
+    ancestry of its own segment. So a sparse fit is also charged with the variance that this adds.
     """
     references = spectrum.references
     search = make_search(_N_HELD_OUT)

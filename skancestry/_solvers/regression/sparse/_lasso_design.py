@@ -8,12 +8,13 @@ import scipy.linalg
 from skancestry._kernels import Centered, require_memory, run_chunks, spans
 from skancestry._solvers.regression.sparse._lasso_loops import add_fitted
 
+# The SNPs in a block of a product. It is fixed, so that no result depends on the number of threads.
 _SNPS_PER_BLOCK = 1024
-# A variation below this is what rounding leaves of a constant.
+# A variation below this is the rounding error of a constant.
 _ROUNDING = 1e-12
-# With weights, each fold has a copy of X.
+# The folds that the memory estimate allows for. With weights, each has its own copy of X.
 _N_FOLDS = 5
-# Values and gradients, in each fold.
+# The memory per coefficient, for its value and gradient in each fold.
 _BYTES_PER_COEFFICIENT = 100
 
 
@@ -30,9 +31,9 @@ class Design:
     norms: np.ndarray  # (p,) sums of squares about the means
     training: np.ndarray  # (n,)
     shares: np.ndarray  # (b, n), centred, and zero where held out
-    n_samples: float  # the sum of their weights
-    n_panel: float  # with the held-out samples
-    n_rows: int  # their number
+    n_samples: float  # the sum of the training samples' weights
+    n_panel: float  # that sum with the held-out samples included
+    n_rows: int  # the number of training samples
 
     @property
     def is_fold(self) -> bool:
@@ -96,7 +97,9 @@ class Fold:
             squares = np.einsum("ji,ji->j", values, values)
             within = squares - total * means**2
             norms[block] = within * (within > _ROUNDING * squares)
-        if (roots != 1).any():  # The loops subtract one mean from all samples.
+        # The loops subtract one mean from all samples, which is wrong for weighted ones. So centre
+        # a copy.
+        if (roots != 1).any():
             snps = snps - np.outer(self._means, roots.astype(snps.dtype))
             self._means[:] = 0
         self._snps, self._held_out = snps, held_out
@@ -108,7 +111,7 @@ class Fold:
             self.design = _compress(self.design)
 
     def predict(self, coef: np.ndarray) -> np.ndarray:
-        """What ``coef`` (b, p) predicts for ``held_out_shares``: both lack the intercept."""
+        """Predict ``held_out_shares`` by ``coef``, (b, p). Both lack the intercept."""
         fitted = _product(self._snps, self._means, coef)
         return fitted[:, self._held_out].T
 
@@ -116,7 +119,8 @@ class Fold:
 def load_snps(X: Centered, n_populations: int, dtype: type) -> np.ndarray:
     """X as floats with a SNP in each row, so that a SNP's samples lie together."""
     m, p = X.shape
-    copies = 3 if m > 2 * (p + n_populations) else 1  # Compressing takes two more.
+    # Compressing a tall problem takes two more copies.
+    copies = 3 if m > 2 * (p + n_populations) else 1
     copies += _N_FOLDS * (X.roots != 1).any()
     require_memory(
         p * (copies * m * np.dtype(dtype).itemsize + _BYTES_PER_COEFFICIENT * n_populations),

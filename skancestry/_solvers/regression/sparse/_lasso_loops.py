@@ -57,8 +57,8 @@ def _pass(
     """
     real = snps.dtype.type
     worst = 0.0
-    # Each change reaches the residual in the loop that takes the next product, which hides the
-    # wait for that SNP to arrive from memory.
+    # Each change is applied to the residual in the loop that takes the next SNP's product. That
+    # hides the wait for the next SNP to arrive from memory.
     change, changed = real(0), 0
     for entry in entries:
         j = columns[entry]
@@ -133,11 +133,11 @@ def sweep_block(
     max_passes: int,
     seed: int,
 ) -> float:
-    """Update the coefficients of populations that interact with no others, to meet ``goal``.
+    """Sweep the coefficients of a `block` of populations that interact with no others.
 
-    ``values``, ``penalties`` and ``units`` have an item per entry of the working set, the last
-    two, like ``ridge``, on the scale of sums over samples. Returns
-    the violation met in the first pass.
+    It stops once the violation meets ``goal``, and returns the violation of the first pass.
+    ``values``, ``penalties`` and ``units`` have an item per entry of the working set. The last two,
+    like ``ridge``, are on the scale of sums over samples.
     """
     n, offset = snps.shape[1], starts[block[0]]
     earlier_values = np.zeros(starts[block[-1] + 1] - offset)

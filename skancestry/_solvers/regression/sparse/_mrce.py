@@ -7,7 +7,8 @@ from skancestry._solvers.regression.sparse._lasso_design import Design
 from skancestry._solvers.regression.sparse._problem import SMALLEST_UNIT
 from skancestry._solvers.regression.sparse._weighted_lasso import WeightedLasso
 
-# A residual variance under this share of the population's own counts as an exact fit.
+# A residual variance below this fraction of the variance of the population's shares counts as an
+# exact fit.
 _EXACT_FIT = 1e-5
 
 
@@ -68,7 +69,8 @@ class ApproximateMRCE(WeightedLasso):
 class ExactMRCE(ApproximateMRCE):
     """Alternate between the coefficients and the precision of their own residuals."""
 
-    # A better fit raises the precision, which weakens the penalty further.
+    # The path takes smaller steps, because a better fit raises the precision, which weakens the
+    # penalty further.
     path_step = 0.5**0.5
 
     def _units(self) -> np.ndarray:

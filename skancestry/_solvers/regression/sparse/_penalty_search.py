@@ -11,19 +11,21 @@ from skancestry._solvers.regression._references import Folds
 from skancestry._solvers.regression.sparse._lasso_design import Design, Fold
 from skancestry._solvers.regression.sparse._problem import SparseProblem
 
-# Held-out predictions settle long before the coefficients do.
+# The folds' tolerance is loose, since held-out predictions settle long before the coefficients do.
 FOLD_TOL = 0.2
 # A search uses as few folds as hold out this many samples.
 SEARCH_SAMPLES = 300
-# A path ends at this share of the largest useful penalty, or at a step that lowers the error
-# by less than _MIN_GAIN. While few SNPs are in, the error can rise and then fall again, so the
-# second rule waits until the fit uses _UNDER_WAY of the degrees of freedom that it could.
+# A path ends at this fraction of the largest useful penalty.
 _PATH_END = 1e-4
+# It also ends at a step that lowers the error by less than this fraction.
 _MIN_GAIN = 0.005
+# That rule waits until the fit uses this fraction of its possible degrees of freedom, since with
+# few SNPs the error can rise and then fall again.
 _UNDER_WAY = 1 / 4
-# A path also ends when the fit is saturated, with a degree of freedom for each sample. The last
-# third of the way gains little and costs the most, so a fit with many coefficients skips it.
+# A path ends when the fit is saturated, with a degree of freedom for each sample. A large fit ends
+# at this fraction of that, since the last third gains little and costs the most.
 _LARGE_SATURATED = 2 / 3
+# A fit counts as large from this many non-zero coefficients.
 _MANY_COEFFICIENTS = 20_000
 
 MakeProblem = Callable[[Design], SparseProblem]
@@ -38,7 +40,8 @@ class Trial:
     predictions: list[np.ndarray]
     degrees_of_freedom: float
     is_saturated: bool
-    squared_coef: np.ndarray  # of each SNP in the first fold, summed over the populations
+    # Each SNP's squared coefficients in the first fold, summed over the populations.
+    squared_coef: np.ndarray
 
 
 class PenaltySearch:
@@ -76,7 +79,7 @@ class PenaltySearch:
 
     @property
     def searched_shares(self) -> np.ndarray:
-        """Their shares, less the intercepts."""
+        """The true shares of `searched_rows`, less their folds' intercepts."""
         return np.vstack([fold.held_out_shares for fold in self._searched])
 
     def whole_panel(self) -> Design:

@@ -7,15 +7,18 @@ import numpy as np
 
 from skancestry._solvers.regression.sparse._lasso_design import Design
 
-# A working set admits this many SNPs in a round, or as many as it holds.
+# A working set admits up to this many new SNPs in a round, or as many as it holds if that is more.
 MIN_ADMITTED = 64
-# A round cuts the violation to this share before looking at all SNPs again.
+# A round cuts the violation to this fraction before it looks at all SNPs again.
 ROUND_GOAL = 0.1
+# The most sweeps of the working set in a round.
 MAX_SWEEPS = 50
-# Stages on the way to a small penalty only have to be solved roughly.
+# The tolerance of the warm-up stages on the way to a small penalty, which need only be rough.
 _STAGE_TOL = 0.4
+# The most rounds in such a stage.
 _STAGE_ROUNDS = 10
-# Rounding hides any share of a penalty far below the largest useful one.
+# Violations are measured relative to the penalty, but to no less than this fraction of the largest
+# useful one. Anything finer is lost in rounding.
 SMALLEST_UNIT = 1e-3
 
 

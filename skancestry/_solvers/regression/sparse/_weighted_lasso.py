@@ -17,7 +17,10 @@ from skancestry._solvers.regression.sparse._problem import (
     SparseProblem,
 )
 
+# Where populations are coupled, the first sweep makes at most this many passes, and each later one
+# this many more.
 _FIRST_PASSES = 10
+# The most passes in any sweep.
 _MAX_PASSES = 100
 # Below this many multiplications in a pass, threads cost more than they save.
 _MIN_THREADED_WORK = 1_000_000
@@ -26,7 +29,7 @@ _MIN_THREADED_WORK = 1_000_000
 class _WorkingSet(NamedTuple):
     rows: np.ndarray
     columns: np.ndarray
-    violations: np.ndarray  # the worst of each population
+    violations: np.ndarray  # the worst violation in each population
 
 
 class WeightedLasso(SparseProblem):
@@ -66,7 +69,8 @@ class WeightedLasso(SparseProblem):
         count, design = super().degrees_of_freedom, self.design
         if not self._ridge_weight:
             return count
-        # Those of ridge on as many random SNPs: df = count * (1 - df/m) / (1 - df/m + shrinkage).
+        # Use the degrees of freedom of ridge on `count` random SNPs, which solve df = count *
+        # (1 - df/m) / (1 - df/m + shrinkage).
         curvature = np.diag(self._coupling).mean() * design.norms.mean() / design.n_samples
         middle = (count + design.n_rows * (1 + self._ridge / max(curvature, 1e-300))) / 2
         return count * design.n_rows / (middle + np.sqrt(max(middle**2 - count * design.n_rows, 0)))
@@ -102,7 +106,7 @@ class WeightedLasso(SparseProblem):
         return self.alpha * self._weights[rows, columns]
 
     def _units(self) -> np.ndarray:
-        """What each population's violation is a share of."""
+        """Return the scale against which each population's violation is measured."""
         return np.full(len(self._values), self._unit)
 
     def _refit(self, goal: float) -> float:
@@ -181,7 +185,8 @@ class WeightedLasso(SparseProblem):
                 max_passes = _MAX_PASSES
             else:
                 blocks = _independent_blocks(self._coupling) if is_large else [pending]
-                # Many passes are wasted while the precision still moves, and needed once it rests.
+                # Start with few passes. They are wasted while the precision still moves, and needed
+                # once it has settled.
                 max_passes = min(_FIRST_PASSES * (1 + n_sweeps), _MAX_PASSES)
             run_chunks(sweep, len(blocks), self.n_jobs if is_large else 1)
             self._values[rows, columns] = values
