@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+# A message lists this many names, and counts the rest.
 _NAMES_SHOWN = 5
 
 

@@ -11,14 +11,23 @@ from numpy.typing import NDArray
 
 from skancestry._genotypes._variants import NO_ALLELE, allele_pairs
 
-SAME, SWAPPED, CONFLICT = 0, 1, -1
+# Two pairs of alleles are the same, in the same order.
+SAME = 0
+# They are the same alleles, in the opposite order.
+SWAPPED = 1
+# They cannot be the alleles of one variant.
+CONFLICT = -1
 
+# Each base on the opposite strand.
 COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A", NO_ALLELE: NO_ALLELE}
 # Most programs that number the bases do so in the order of the alphabet.
 LETTER_OF_DIGIT = dict(zip("1234", "ACGT"))
+# The names by which messages call the ways of writing alleles.
 _LETTERS = "letters"
 _DIGITS = "1/2/3/4 codes"
 _UNNAMED = "dosages of unnamed alleles"
+# The coding that each allele name points to. "A" is left out, since both letters and A/B codes have
+# it.
 _CODINGS = {
     **dict.fromkeys("CGT", _LETTERS),
     "B": "A/B codes",
@@ -31,7 +40,7 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class AlleleRelations:
-    """For each pair of a model's and a query's variant, how their alleles relate.
+    """How the alleles relate in each pair of a model's variant and a query's.
 
     ``direct`` and ``flipped`` hold SAME, SWAPPED or CONFLICT, for the query as
     written and on the opposite strand. ``n_named`` counts the named alleles, of
@@ -101,13 +110,13 @@ class AlleleComparison:
         flipped, palindromic = CONFLICT, False
         if self._coding == _LETTERS and COMPLEMENT.keys() >= set(alleles):
             flipped = _order(model, (COMPLEMENT[query[0]], COMPLEMENT[query[1]]))
-            # Two files that show one allele each may hide such a SNP between them.
+            # An A/T or C/G SNP may show only in the two files together, if each names one allele.
             palindromic = set(alleles) in ({"A", "T"}, {"C", "G"})
         return _order(model, query), flipped, len(alleles), palindromic, False
 
 
 def respelling(variants: pd.DataFrame) -> dict[str, str]:
-    """What turns bases, as letters or as digits, into this table's way of writing them."""
+    """Return the mapping that respells bases, as letters or digits, in this table's way."""
     codes, pairs = allele_pairs(variants)
     by_coding = {_LETTERS: LETTER_OF_DIGIT, _DIGITS: {b: a for a, b in LETTER_OF_DIGIT.items()}}
     return by_coding.get(_coding(codes, pairs), {})
@@ -128,7 +137,7 @@ def _as_codes(variants: pd.DataFrame) -> pd.DataFrame:
 
 
 def _order(model: Pair, query: Pair) -> int:
-    """Tell whether two pairs can be one variant's alleles, and in which order."""
+    """Return SAME or SWAPPED if two pairs can be one variant's alleles, and otherwise CONFLICT."""
     for order, pair in ((SAME, query), (SWAPPED, query[::-1])):
         first, second = ({a, b} - {NO_ALLELE} for a, b in zip(model, pair, strict=True))
         if len(first) <= 1 and len(second) <= 1 and not first & second:

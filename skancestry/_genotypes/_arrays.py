@@ -10,14 +10,18 @@ from sklearn.utils import check_array
 
 from skancestry._kernels import DenseMatrix, LazyMatrix, Matrix, as_matrix, concatenate, spans
 
-# Of a sparse matrix, so many are made dense at a time.
+# A sparse matrix is made dense this many entries at a time, to bound memory.
 _SPARSE_ENTRIES = 1 << 22
 
 
 def check_matrix(X: Any, estimator: Any = None) -> Matrix:
-    """From genotypes, a frame, or a dense, sparse or Dask array. NaN and masks mean missing."""
+    """Convert genotypes, a frame, or a dense, sparse or Dask array to a `Matrix`.
+
+    NaN and masked entries are missing.
+    """
     if isinstance(matrix := getattr(X, "matrix", X), Matrix):
-        # The caller may have changed the values since their summaries were kept.
+        # Wrap the values anew, since the caller may have changed them after their summaries were
+        # cached.
         return DenseMatrix(matrix.values) if isinstance(matrix, DenseMatrix) else matrix
     if hasattr(X, "__dask_graph__") and hasattr(X, "chunks"):
         if X.ndim != 2 or not np.isfinite(X.shape).all() or X.size == 0:
@@ -49,8 +53,8 @@ def check_matrix(X: Any, estimator: Any = None) -> Matrix:
 def refuse_missing_codes(matrix: Matrix, *, must_be_dosages: bool) -> None:
     """Raise if X is dosages apart from a code for missing calls.
 
-    Unless X is known to be dosages, only -1, 0 and 1 is another coding, and several codes at
-    once are ordinary numbers.
+    Unless X must be dosages, two cases pass: a matrix of only -1, 0 and 1, which is another common
+    coding, and one with several of the codes, which is taken for ordinary numbers.
     """
     codes = matrix.values_outside_dosages()
     if not codes or np.isnan(list(codes)).any():

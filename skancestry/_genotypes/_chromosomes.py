@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from skancestry._genotypes._arrays import as_objects
 
+# The chromosome of an unmapped SNP, as in PLINK.
 NO_CHROMOSOME = "0"
+# The sex chromosomes of mammals and birds, their pseudoautosomal regions, and the mitochondrion.
 _NON_AUTOSOMES = {"X", "Y", "XY", "PAR", "PAR1", "PAR2", "Z", "W", "MT"}
-# Pig, mouse, human, sheep, cattle and goat, horse, dog.
+# The numbers of autosomes of the pig, mouse, human, sheep, cattle and goat, horse, and dog.
 _AUTOSOME_COUNTS = (18, 19, 22, 26, 29, 31, 38)
+# The numbers of autosomes after which PLINK may have numbered a sex chromosome, leaving a gap.
 _PLINK_COUNTS = (22, 26, 29, 31, 38)
 
 
@@ -55,7 +58,7 @@ def is_autosomal(variants: pd.DataFrame, n_autosomes: int | None = None) -> NDAr
 
 
 def _count_autosomes(ends: dict[int, int]) -> int:
-    """Find where the autosomes stop, given the last position on each number."""
+    """Infer the number of autosomes, given the last position on each numbered chromosome."""
     last = max(ends, default=0)
     for count in _AUTOSOME_COUNTS:
         if not count < last <= count + 4:

@@ -12,6 +12,7 @@ from skancestry._genotypes._arrays import check_matrix, require_dosages
 from skancestry._genotypes._selection import Selection
 from skancestry._kernels import LikelihoodMatrix, Matrix, PackedMatrix
 
+# The columns that every variant table has.
 VARIANT_COLUMNS = ("chromosome", "id", "position", "cm", "counted", "other")
 
 
@@ -88,7 +89,7 @@ class Genotypes:
 
     @classmethod
     def from_likelihoods(cls, likelihoods: Any, **annotations: Any) -> Genotypes:
-        """From the likelihoods of 0, 1 and 2 counted alleles, of shape (n_samples, n_snps, 3).
+        """Build from the likelihoods of 0, 1 and 2 counted alleles, (n_samples, n_snps, 3).
 
         Only their ratios at a site matter. Three equal values, or NaN, mean no reads.
         ``annotations`` are the constructor's ``samples``, ``variants`` and ``labels``.
@@ -120,7 +121,10 @@ class Genotypes:
         return self.matrix.has_likelihoods
 
     def likelihoods(self) -> np.ndarray:
-        """Of 0, 1 and 2 copies: float32 of shape (n_samples, n_snps, 3), each site's largest 1."""
+        """Return the likelihoods of 0, 1 and 2 copies, as float32 of shape (n_samples, n_snps, 3).
+
+        Each site's largest likelihood is 1.
+        """
         likelihoods = self.matrix.likelihoods()
         if likelihoods is None:
             raise ValueError("These genotypes are calls, without likelihoods.")
@@ -172,7 +176,7 @@ def _is_text(labels: Any) -> bool:
 
 
 def _as_index(key: Any) -> Any:
-    """A slice or a 1-d array, or None for everything."""
+    """Convert one axis' index to a slice or a 1-d array, or to None if it takes everything."""
     if key is Ellipsis or (isinstance(key, slice) and key == slice(None)):
         return None
     if isinstance(key, slice):

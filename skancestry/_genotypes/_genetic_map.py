@@ -13,13 +13,17 @@ from skancestry._genotypes._map_checks import BASES_PER_CM as BASES_PER_CM
 from skancestry._genotypes._map_checks import centimorgans, is_crowded, why_no_map
 from skancestry._kernels import record
 
+# The chromosome code of a SNP without a position.
 UNMAPPED = -1
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class GeneticMap:
-    """Per SNP: an index into ``names`` (-1 if unmapped), centimorgans and base pairs."""
+    """Each SNP's chromosome, its position in cM, and its position in base pairs.
+
+    ``chromosomes`` holds indices into ``names``, or `UNMAPPED`.
+    """
 
     chromosomes: np.ndarray
     cm: np.ndarray
@@ -28,13 +32,13 @@ class GeneticMap:
 
     @classmethod
     def build(cls, chromosomes: Any, positions: Any, cm: Any = None) -> GeneticMap:
-        """Chromosome 0 is unmapped, and a chromosome without distances gets 1 cM a megabase."""
+        """Build a map. Chromosome 0 is unmapped, and one without cM gets 1 cM per megabase."""
         labels = pd.Series(np.asarray(chromosomes)).astype(str)
         bases = np.nan_to_num(np.asarray(positions, dtype=float))
         given = np.zeros(len(bases)) if cm is None else np.nan_to_num(np.asarray(cm, dtype=float))
         distances = centimorgans(pd.factorize(labels)[0], bases, given)
         placed = (bases > 0) | (distances != 0)
-        # Position 0 means unknown, but for a chromosome that is counted from 0.
+        # Position 0 means unknown, except at the first SNP of a chromosome that is counted from 0.
         placed |= ~labels.duplicated() & pd.Series(placed).groupby(labels).transform("any")
         codes, names = pd.factorize(
             labels.where(placed & (bases >= 0) & ~labels.isin(["0", "0.0"]))
@@ -52,9 +56,11 @@ class GeneticMap:
         return found.checked(variants.attrs.get("map"), variants.attrs.get("made_up"))
 
     def checked(self, given_as: str | None = None, made_up: str | None = None) -> GeneticMap:
-        """Without its made-up places. A map that the user has given is refused instead.
+        """Return the map with its made-up positions unmapped.
 
-        ``made_up`` is what the whole file has shown, which some of its SNPs may not.
+        If the user gave the map, ``given_as`` names its source, and a made-up one is refused
+        instead. ``made_up`` is a reason found in the whole file, which a subset of its SNPs may no
+        longer show.
         """
         placed = np.flatnonzero(self.chromosomes != UNMAPPED)
         codes, cm = self.chromosomes[placed], self.cm[placed]
@@ -82,7 +88,7 @@ class GeneticMap:
         return np.flatnonzero(self.chromosomes == UNMAPPED)
 
     def chromosome_columns(self) -> list[np.ndarray]:
-        """For each of ``names``, its columns in map order."""
+        """Return the columns of each chromosome in ``names``, in map order."""
         order = np.lexsort((self.positions, self.cm, self.chromosomes))
         edges = np.searchsorted(self.chromosomes[order], np.arange(len(self.names) + 1))
         return [order[edges[k] : edges[k + 1]] for k in range(len(self.names))]

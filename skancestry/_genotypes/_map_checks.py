@@ -1,4 +1,4 @@
-"""What passes for a genetic map. Every map is judged here, wherever it comes from.
+"""Checks that positions are a plausible genetic map. Every map passes through here.
 
 ``chromosomes`` are integer codes, from 0.
 """
@@ -10,28 +10,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# The recombination rate that is assumed without a map: 1 cM per megabase.
 BASES_PER_CM = 1e6
 
+# The values that files write for an unknown genetic position.
 _UNKNOWN_CM = (0, -1, -9)
-# The lowest rate of recombination, in cM a Mb. Conifers have about 0.07.
+# The lowest plausible rate of recombination, in cM per Mb. Conifers have about 0.07.
 _LOWEST_RATE = 0.05
-# The highest rate. Yeast has about 350.
+# The highest plausible rate of recombination, in cM per Mb. Yeast has about 350.
 _HIGHEST_RATE = 500
 # A map is at least this long, in cM or Mb. Even one chromosome that is studied alone is longer.
 SHORTEST_GENOME = 8
-# No chromosome is shorter than 5 cM or longer than 5 Morgans, so this number tells the units apart.
+# Distances that all lie below this are Morgans. No chromosome is shorter than 5 cM or longer than 5
+# Morgans.
 _MOST_MORGANS = 5
-# A few SNPs may well lie together, so places are judged only from this many gaps between them.
+# Positions are judged only if there are this many gaps between them, since a few SNPs may well lie
+# together.
 _FEWEST_GAPS = 20
-# People who number SNPs do so in steps of up to this many base pairs.
+# Made-up positions number the SNPs in steps of up to this many base pairs.
 _LONGEST_MADE_UP_STEP = 1000
-# No genome has a SNP every few bases, for long.
+# The shortest plausible mean gap, in cM. No real chromosome has a SNP every few bases.
 _SHORTEST_MEAN_GAP = 5 / BASES_PER_CM
-# Real SNPs are often neighbours in sequence data, but no longer gap is ever common.
+# An even step counts as made up from this many base pairs. Real SNPs in sequence data are often
+# adjacent, but no single longer gap is ever common.
 _SHORTEST_MADE_UP_STEP = 10
-# The positions of a few files that were joined restart fewer times than this.
+# Positions on one chromosome are suspect from this many rising runs. A few joined files restart
+# fewer times.
 _FEWEST_RUNS = 5
-# SNPs in a shuffled order make shorter rising runs than this.
+# Those runs must average this many SNPs. Shorter ones mean only that the SNPs are shuffled.
 _SHORTEST_RUN = 5
 
 
@@ -47,7 +53,8 @@ def centimorgans(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray)
     has_map = (np.bincount(chromosomes, weights=known) > 0)[chromosomes]
     cm = np.where(has_map, cm, megabases)
     unknown = has_map & ~known & (positions > 0)
-    # A map's own 0 is at the first SNP of each chromosome, and nowhere else.
+    # A cM of 0 is real if it occurs only at the first SNP of each chromosome. Elsewhere it means
+    # unknown.
     starts = -_highest(chromosomes[positions > 0], -positions[positions > 0], chromosomes.max() + 1)
     if (positions[unknown] == starts[chromosomes[unknown]]).all():
         return cm
@@ -62,7 +69,7 @@ def centimorgans(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray)
 
 
 def count_false_steps(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray) -> int:
-    """How often the cM fall as the base pairs rise, or 0 if that is rare.
+    """Count the steps at which the cM fall as the base pairs rise, or return 0 if they are rare.
 
     A new assembly moves a few SNPs of a sound map. Many such steps mean that the cM are noisy, or
     belong to other positions, and then they would break up the true haplotypes.
@@ -77,13 +84,16 @@ def count_false_steps(chromosomes: np.ndarray, positions: np.ndarray, cm: np.nda
 
 
 def interpolate(positions: np.ndarray, bases: np.ndarray, cm: np.ndarray) -> np.ndarray:
-    """cM between a chromosome's points, and at 1 cM a Mb beyond its ends."""
+    """Interpolate cM between a chromosome's map points, and extend at 1 cM per Mb beyond them."""
     beyond_ends = positions - np.clip(positions, bases[0], bases[-1])
     return np.interp(positions, bases, cm) + beyond_ends / BASES_PER_CM
 
 
 def in_centimorgans(positions: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """PLINK and EIGENSTRAT also have Morgans, which show in the rate or else in the lengths."""
+    """Convert `distances` to cM if they are Morgans, as PLINK and EIGENSTRAT allow.
+
+    The unit is told from the recombination rate, or without base pairs from the lengths.
+    """
     both = (distances > 0) & (positions > 0)
     if both.any():
         are_morgans = np.median(distances[both] / positions[both]) * BASES_PER_CM < _LOWEST_RATE
@@ -93,7 +103,7 @@ def in_centimorgans(positions: np.ndarray, distances: np.ndarray) -> np.ndarray:
 
 
 def has_plausible_rate(chromosomes: np.ndarray, positions: np.ndarray, cm: np.ndarray) -> bool:
-    """False if real base pairs show the cM to be a constant, or in some other unit."""
+    """Return False if the base pairs show the cM to be constant, or in some other unit."""
     placed = positions > 0
     megabases = _lengths(chromosomes[placed], positions[placed] / BASES_PER_CM).sum()
     length = _lengths(chromosomes[placed], cm[placed]).sum()
@@ -103,7 +113,7 @@ def has_plausible_rate(chromosomes: np.ndarray, positions: np.ndarray, cm: np.nd
 
 
 def why_no_map(chromosomes: np.ndarray, cm: np.ndarray) -> str | None:
-    """What shows these places to be made up, if anything. Linkage on them would be false."""
+    """Return the reason why these positions are made up, or None if they look real."""
     n_chromosomes = np.count_nonzero(np.bincount(chromosomes))
     n_gaps = len(cm) - n_chromosomes
     length = _lengths(chromosomes, cm).sum()
@@ -121,17 +131,17 @@ def why_no_map(chromosomes: np.ndarray, cm: np.ndarray) -> str | None:
 
 
 def why_made_up(chromosomes: Any, positions: np.ndarray) -> str | None:
-    """What shows that a converter has filled in these base pairs, which are in a file's order.
+    """Return the reason to think that a converter invented these base pairs, or None.
 
-    It also doubts one evenly spaced chromosome, so it is not for places that someone vouches for.
-    ``chromosomes`` may be names.
+    They must be in file order. This test also doubts a single evenly spaced chromosome, so it is
+    not for positions that the user has given explicitly. ``chromosomes`` may be names.
     """
     steps = np.diff(positions)
     rises = steps[steps > 0]
     n_runs = 1 + np.count_nonzero(steps < 0)
     if len(rises) < _FEWEST_GAPS:
         return None
-    # Filters widen most steps, and rounding widens them by 1.
+    # Filtering out SNPs widens most steps, and rounding widens them by 1, so look at the smallest.
     step = rises.min()
     is_even = step >= _SHORTEST_MADE_UP_STEP and np.mean(rises <= step + 1) > 0.25
     if not is_even and not _FEWEST_RUNS <= n_runs <= len(positions) / _SHORTEST_RUN:
@@ -140,19 +150,23 @@ def why_made_up(chromosomes: Any, positions: np.ndarray) -> str | None:
     length = _lengths(codes, positions).sum() / BASES_PER_CM
     if is_even and not _is_whole_genome(len(names), length):
         return f"they are numbered in even steps of {step:,} bp"
-    # Only a long way back is a new chromosome: SNPs in a linkage map's order take short ones.
+    # Only a long step back is a new chromosome. SNPs in a linkage map's order take short ones.
     if len(names) == 1 and np.count_nonzero(steps < -np.ptp(positions) / 10) >= n_runs / 2:
         return f"they start again {n_runs - 1:,} times on one chromosome"
     return None
 
 
 def _is_whole_genome(n_chromosomes: int, length: float) -> bool:
-    """Simulations space SNPs evenly, as may whoever knows only their chromosomes and order."""
+    """Return whether the map has several chromosomes of plausible length.
+
+    Even spacing is then accepted, since simulations use it, as may anyone who knows only the SNPs'
+    chromosomes and order.
+    """
     return n_chromosomes > 1 and length > SHORTEST_GENOME * n_chromosomes
 
 
 def is_crowded(chromosomes: np.ndarray, cm: np.ndarray) -> np.ndarray:
-    """The SNPs of a made-up chromosome among real ones, such as one for the unplaced."""
+    """Return a mask of the SNPs on implausibly dense chromosomes, such as one for the unplaced."""
     n_gaps = np.bincount(chromosomes) - 1
     crowded = (n_gaps >= _FEWEST_GAPS) & (_lengths(chromosomes, cm) < _SHORTEST_MEAN_GAP * n_gaps)
     return crowded[chromosomes]

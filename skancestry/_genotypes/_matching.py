@@ -20,26 +20,30 @@ from skancestry._genotypes._match_report import MatchReport
 from skancestry._genotypes._pairing import Rows, pair_variants
 from skancestry._genotypes._variants import NO_ALLELE
 
-# A query must have this part of the model's SNPs. Fewer are shared by chance, or say too little.
+# A query must have this fraction of the model's SNPs. Fewer may be shared by chance, or say too
+# little.
 MIN_SHARED = 0.02
-# Unrelated SNPs have other alleles a third of the time or more, and true third alleles are rare.
+# A query is refused if its alleles conflict at more than this fraction of the shared SNPs.
+# Unrelated SNPs conflict a third of the time or more, and true third alleles are rare.
 _MAX_CONFLICTS = 0.25
-# Bases that are numbered in another order conflict only at some kinds of SNP, and swap others.
+# The limit is lower for numbered bases. Numbering them in another order conflicts only at some
+# kinds of SNP, and silently swaps the alleles of others.
 _MAX_CONFLICTS_OF_DIGITS = 0.03
-# Leaving out more SNPs than this for want of their alleles' names would bias the shares.
+# At most this fraction of the SNPs may be left out for lack of allele names. More would bias the
+# shares.
 _MAX_UNNAMED = 0.1
-# Two files are on one strand if at most this part of their SNPs is flipped.
+# Two files are on one strand if at most this fraction of their SNPs is flipped.
 _MAX_FLIPS_ON_ONE_STRAND = 0.001
-# It takes this many SNPs to show a strand, or that alleles differ.
+# It takes this many informative SNPs to establish the strand, or that the alleles differ.
 _MIN_WITNESSES = 20
-# Sites with one carrier must be this part of a VCF before those with none are surely missed.
+# A VCF is tested for omitted sites only if this fraction of its sites has exactly one carrier.
 _MIN_SINGLE_CARRIERS = 0.03
-# A VCF of variant sites that lacks less than this part of the model's SNPs does no harm.
+# A VCF of variant sites is accepted if it lacks less than this fraction of the model's SNPs.
 _MAX_OMITTED = 0.02
 
 
 class Match(NamedTuple):
-    """For each of the model's SNPs: the query's column or -1, and how its alleles differ."""
+    """The query's column for each of the model's SNPs, or -1, and how their alleles differ."""
 
     source: Rows
     swap: NDArray[np.bool_]
@@ -145,7 +149,8 @@ def _choose_strands(
 
 
 def _check_alleles(relations: AlleleRelations, has_digits: bool) -> None:
-    # One allele fits nearly any SNP on one strand or the other, so it proves little.
+    # A single named allele fits nearly any SNP on one strand or the other, so prefer complete
+    # pairs.
     compared = relations.n_named == 4
     if compared.sum() < _MIN_WITNESSES:
         compared = ~relations.unnamed

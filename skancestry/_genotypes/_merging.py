@@ -1,4 +1,4 @@
-"""Make one data set of several: the same samples' chromosomes, or other samples' SNPs."""
+"""Merge files that hold other chromosomes of the same samples, or other samples."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Part:
 
 
 def join_parts(parts: Sequence[Part]) -> Genotypes:
-    """Put stretches of the genome in their order. A sample's calls are missing where it is absent.
+    """Join parts of the genome in order. A sample's calls are missing in a part that lacks it.
 
     Calls that are all on disk stay there.
     """
@@ -68,7 +68,7 @@ def join_parts(parts: Sequence[Part]) -> Genotypes:
     spellings = [part.variants.attrs.get("contigs") for part in parts]
     notes = {note: None for part in parts for note in part.variants.attrs.get("notes", ())}
     variants.attrs = {"contigs": "\t".join(filter(None, spellings)), "notes": tuple(notes)}
-    # Nothing ties the phase in one file to that in another.
+    # The result is phased only if no chromosome spans two files, since nothing ties their phases.
     chromosomes = pd.Index([name for part in parts for name in part.stretches.index])
     joined = _Joined(
         [part.matrix for part in sets],
@@ -104,7 +104,10 @@ def _labels(sets: Sequence[Genotypes]) -> dict[str, str] | None:
 
 @dataclass(frozen=True, eq=False)
 class _Joined:
-    """Matrices side by side. ``rows`` has, for each, its row of every sample, or -1."""
+    """A reader of several matrices side by side.
+
+    For each matrix, ``rows`` gives its row for every sample, or -1 where it lacks the sample.
+    """
 
     matrices: list[Matrix]
     rows: list[np.ndarray]
@@ -134,7 +137,7 @@ class _Joined:
 
 
 def without_calls(matrix: Matrix, is_blank: np.ndarray) -> Matrix:
-    """The matrix with all the calls of some rows missing. It is loaded if there are any."""
+    """Return the matrix with the rows `is_blank` set to missing, loading it if there are any."""
     if not is_blank.any():
         return matrix
     (n, p) = matrix.shape
@@ -160,7 +163,8 @@ def stack_parts(parts: Sequence[Part], samples: Sequence[str]) -> Genotypes:
                 f"{part.name} (the query) cannot be merged with {base.name} (the model). {error}"
             ) from None
         matches.append(match)
-        # A file of few samples shows one allele of many SNPs.
+        # A file of few samples names only one allele of many SNPs, so fill in the other from this
+        # part.
         for name, opposite in [("counted", "other"), ("other", "counted")]:
             rows = np.flatnonzero((variants[name] == NO_ALLELE) & (match.source >= 0))
             theirs = part.variants.iloc[match.source[rows]]

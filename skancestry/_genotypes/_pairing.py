@@ -8,7 +8,8 @@ from skancestry._genotypes._alleles import CONFLICT, AlleleComparison
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
 from skancestry._genotypes._variants import NO_ID, encode, folded_ids
 
-# Bounds the join where many records share a key.
+# At most this many records with the same ID or position are tried, which bounds the size of the
+# join.
 _MAX_CANDIDATES = 8
 
 Rows = NDArray[np.intp]
@@ -41,8 +42,9 @@ def pair_variants(
     def n_compatible(pairs: Rows) -> int:
         return len(pd.unique(pairs[0, alleles.relate(*pairs).compatible]))
 
-    # Another genome build, or IDs that only number each file's lines: one of the
-    # two keys misleads, and the alleles tell which.
+    # If most IDs are at other positions, the genome builds differ or the IDs only number each
+    # file's lines. One of the two keys then misleads, so keep the one under which more alleles
+    # agree.
     if 2 * is_moved(by_id).sum() > by_id.shape[1]:
         if n_compatible(by_id) >= n_compatible(by_place):
             by_place = by_place[:, :0]
@@ -79,7 +81,7 @@ def _place_keys(variants: pd.DataFrame) -> Rows:
 
 
 def _counts_lines(places: Rows) -> bool:
-    """Whether the positions are 1, 2, 3..., which another file gives to other SNPs."""
+    """Return whether the positions are 1, 2, 3 and so on, and so only number the file's lines."""
     return len(places) > 2 and bool(np.mean(np.diff(places) == 1) > 0.5)
 
 

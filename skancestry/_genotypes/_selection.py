@@ -1,4 +1,4 @@
-"""What a selector found out about its references, and the kept SNPs no longer show."""
+"""What a selector learned about its references that the kept SNPs no longer show."""
 
 from __future__ import annotations
 
@@ -26,5 +26,5 @@ class Selection:
     replication: float = 1.0
 
     def take(self, rows: Any) -> Selection:
-        """The same for some of the references."""
+        """Return the selection for some of the references."""
         return replace(self, families=self.families[rows])

@@ -24,11 +24,14 @@ from skancestry._genotypes._arrays import as_objects
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME, chromosome_name
 from skancestry._genotypes._map_checks import centimorgans, count_false_steps
 
+# The ID of a variant that has none, as in VCF.
 NO_ID = "."
+# An allele that the file does not name.
 NO_ALLELE = ""
 
-# C and G are each other's complement, so counting them survives a strand flip. Where the bases are
-# numbered, they are 2 and 3.
+# The alleles that are counted in preference. C and G are each other's complement, so counting them
+# survives a strand flip. Numbered, they are 2 and 3. B and I are those of A/B and
+# insertion/deletion codes.
 _COUNTED_ALLELES = ("C", "G", "B", "2", "3", "I")
 
 
@@ -91,7 +94,7 @@ def folded_ids(ids: ArrayLike) -> NDArray[np.object_]:
 def encode(column: pd.Series, spell: Callable[[str], str]) -> tuple[NDArray[np.intp], list[str]]:
     """Return a code for each entry and the name of each code, spelling each name only once."""
     codes, names = pd.factorize(as_objects(column))
-    # An absent entry has the code -1, and so the name that comes last.
+    # An absent entry has the code -1, so it gets the name that is appended last.
     merged, spelled = pd.factorize(np.array([*map(spell, map(str, names)), spell("")], object))
     return merged[codes], list(spelled)
 

@@ -12,7 +12,9 @@ from numba.core import cgutils
 
 from skancestry._kernels._jit import intrinsic
 
+# The 64-bit words in one vector.
 _LANES = 4
+# The words that one step of the loop consumes: four vectors.
 WORDS_PER_STEP = 4 * _LANES
 
 

@@ -11,7 +11,8 @@ from skancestry._kernels._reuse import digest, remember
 
 T = TypeVar("T")
 
-# About a tenth of a second.
+# A Gram matrix is worth computing in single precision from this many multiplications, which take
+# about a tenth of a second.
 _MIN_ROUGH_PRODUCTS = 5e9
 
 
@@ -19,7 +20,7 @@ class Centered:
     """The design matrix of the regressions.
 
     ``roots`` are the square roots of the rows' weights, and ``total`` is the weights' sum.
-    ``n_calls`` is each column's.
+    ``n_calls`` is the number of calls in each column.
     """
 
     def __init__(self, matrix: Matrix) -> None:
@@ -38,7 +39,7 @@ class Centered:
         return self._squared_norms
 
     def gram(self) -> np.ndarray:
-        """X Xᵀ. It is kept, and so read-only."""
+        """Return X Xᵀ. It is cached, and so read-only."""
         return self._gram
 
     @cached_property
@@ -69,7 +70,8 @@ class Centered:
     def t_dot(self, A: np.ndarray) -> np.ndarray:
         """Xᵀ A."""
         product = self.matrix.t_dot(A, self.mean)
-        product[self._squared_norms == 0] = 0  # Exactly, where rounding leaves a trace.
+        # Make the constant columns exactly zero, where rounding leaves a trace.
+        product[self._squared_norms == 0] = 0
         return product
 
     def columns(self, index: Any, dtype: Any = np.float64) -> np.ndarray:
@@ -86,7 +88,7 @@ class Centered:
 
 
 class WeightedCentered(Centered):
-    """Centred on the weighted means, with each row times the root of its positive weight.
+    """X centred on its weighted means, with each row multiplied by the root of its weight.
 
     Least squares on it, with Y treated likewise, is weighted least squares with an intercept.
     """
@@ -106,7 +108,8 @@ class WeightedCentered(Centered):
 
     def _compute_gram(self) -> np.ndarray:
         gram = self.matrix.gram(self.mean)
-        for _ in range(2):  # Twice removes the rounding, which would pass for an eigenvalue.
+        # Centring twice removes the rounding error, which would pass for an eigenvalue.
+        for _ in range(2):
             gram -= self.roots**2 @ gram / self.total
             gram -= (gram @ self.roots**2 / self.total)[:, None]
         return gram * np.outer(self.roots, self.roots)

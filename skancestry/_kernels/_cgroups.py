@@ -10,7 +10,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+# The file that lists this process's groups.
 _MEMBERSHIPS = Path("/proc/self/cgroup")
+# The folder under which the groups are mounted.
 _MOUNT = Path("/sys/fs/cgroup")
 # For versions 2 and 1: the files of the limit and of the usage, and the prefix of the statistics
 # that include a group's descendants.
@@ -50,7 +52,10 @@ def cpu_quota() -> int | None:
 
 @cache
 def _memory_limits() -> list[tuple[Path, tuple[str, str, str]]]:
-    """The groups that have a limit, and their files. Small fits would notice a search each time."""
+    """List the groups that have a memory limit, with the names of their files.
+
+    The list is cached, because searching each time would slow small fits.
+    """
     found = []
     for folder in _groups("memory"):
         for files in _MEMORY_FILES:

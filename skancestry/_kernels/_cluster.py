@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+# The Dask client that `on_cluster` has opened, if any.
 _client: ContextVar[Any] = ContextVar("skancestry_client", default=None)
 
+# Tasks are submitted in waves of this many per thread, which bounds the results held in memory.
 _TASKS_PER_THREAD = 2
+# How long to wait for the scheduler before giving up.
 _CONNECT_SECONDS = 15
 
 

@@ -32,7 +32,8 @@ def as_matrix(values: np.ndarray) -> Matrix:
             planes[:, :, start // 64 : n_words(stop)] = PackedMatrix.from_snp_rows(calls).planes
         return calls is not None
 
-    if values.flags.f_contiguous and not values.flags.c_contiguous:  # As a frame's values are.
+    # A data frame's values are in column order.
+    if values.flags.f_contiguous and not values.flags.c_contiguous:
         pack = pack_columns
         count = p
         size = 64 * max(1, at_once // 64 // n)
@@ -40,7 +41,7 @@ def as_matrix(values: np.ndarray) -> Matrix:
         pack = pack_rows
         count = n
         size = max(1, at_once // max(p, 1))
-    # Other numbers nearly always show in the first row.
+    # If X is not genotypes, its first row nearly always shows it.
     if _whole_calls(values[:1]) is not None and all(run_chunks(pack, count, size=size)):
         return PackedMatrix(planes, p)
     if np.ma.is_masked(values):
@@ -49,6 +50,7 @@ def as_matrix(values: np.ndarray) -> Matrix:
 
 
 def _whole_calls(tile: np.ndarray) -> np.ndarray | None:
+    """Return the values as int8 calls, or None if any is not 0, 1, 2 or missing."""
     values = np.asarray(tile)
     mask = np.ma.getmask(tile)
     if mask.any():
@@ -57,10 +59,13 @@ def _whole_calls(tile: np.ndarray) -> np.ndarray | None:
         floats = np.ascontiguousarray(values, np.float32 if values.itemsize <= 4 else np.float64)
         floats = floats.reshape(-1)
         calls = np.empty(values.shape, np.int8)
-        floats.flags.writeable = False  # One compiled loop then serves read-only arrays too.
+        # Mark the array read-only, so that numba compiles one loop for writable and read-only
+        # input.
+        floats.flags.writeable = False
         if _round_calls(floats, calls.reshape(-1)):
             return None
-    elif values.view(values.dtype.str.replace("i", "u")).max(initial=0) > 2:  # Or negative.
+    # Viewed as unsigned, a negative value exceeds 2 as well.
+    elif values.view(values.dtype.str.replace("i", "u")).max(initial=0) > 2:
         return None
     else:
         calls = np.ascontiguousarray(values, np.int8)

@@ -18,9 +18,9 @@ from skancestry._kernels._tiled import TILE_COLUMNS, TiledMatrix
 @record
 @dataclass(frozen=True, eq=False, repr=False)
 class DenseMatrix(TiledMatrix):
-    """Holds the caller's array in its own dtype, uncopied. NaN is missing.
+    """A matrix that holds the caller's array uncopied, in its own dtype. NaN is missing.
 
-    It keeps its summaries, so values that may have changed need a new one.
+    It caches its summaries, so values that may have changed need a new instance.
     """
 
     values: np.ndarray
@@ -31,7 +31,7 @@ class DenseMatrix(TiledMatrix):
 
     def values_outside_dosages(self) -> frozenset[float]:
         found: set[float] = set()
-        # Scaled values show in the first row.
+        # Check the first row alone first, since scaled values nearly always show there.
         for rows in [slice(0, 1), *self.row_spans()]:
             block = self.values[rows]
             outside = block[(block < 0) | (block > 2)]
@@ -45,7 +45,8 @@ class DenseMatrix(TiledMatrix):
         if columns is None or isinstance(columns, slice):
             return DenseMatrix(values if columns is None else values[:, columns])
         columns = np.arange(self.shape[1])[columns]
-        is_by_row = values.flags.c_contiguous  # Then `take` is several times as fast as an index.
+        # On an array in row order, `take` is several times as fast as an index.
+        is_by_row = values.flags.c_contiguous
         return DenseMatrix(values.take(columns, axis=1) if is_by_row else values[:, columns])
 
     def align(self, source: np.ndarray, swap: np.ndarray) -> DenseMatrix:
@@ -87,7 +88,8 @@ class DenseMatrix(TiledMatrix):
         moments = np.zeros((3, self.shape[1]))
         ones = np.ones(self.shape[0])
         for columns in spans(self.shape[1], TILE_COLUMNS):
-            # About a value of the column, so that the mean of a constant one is exact.
+            # Shift each column by one of its own values, so that the mean of a constant column is
+            # exact.
             some = self.values[: 1 if self._is_complete else None, columns]
             origin = np.nan_to_num(np.fmin.reduce(some, axis=0))
             block = np.subtract(self.values[:, columns], origin, dtype=np.float64)

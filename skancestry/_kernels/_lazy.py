@@ -20,6 +20,7 @@ T = TypeVar("T")
 Reader = Callable[[np.ndarray, np.ndarray], Matrix]
 Job = tuple["LazyMatrix", Callable[[Matrix], T]]
 
+# A matrix below this size is read once and kept, instead of being read for each product.
 _MAX_BYTES_WORTH_LOADING = 1 << 26
 
 
@@ -38,7 +39,7 @@ class LazyMatrix(Matrix):
     def from_reader(
         cls, read: Reader, shape: tuple[int, int], phased: bool = False, likelihoods: bool = False
     ) -> LazyMatrix:
-        """``read(rows, columns)`` gets increasing indices and returns dosages in memory.
+        """Wrap a reader: ``read(rows, columns)`` takes ascending indices and returns a `Matrix`.
 
         It must pickle, to be sent to a cluster.
         """
@@ -47,7 +48,7 @@ class LazyMatrix(Matrix):
 
     @classmethod
     def from_dask(cls, array: Any) -> LazyMatrix:
-        """From a Dask array of any real numbers, with NaN or a mask for missing."""
+        """Wrap a Dask array of any real numbers, with NaN or a mask for missing."""
         return cls.from_reader(array, array.shape)
 
     @property
@@ -178,7 +179,8 @@ class LazyMatrix(Matrix):
     def _plan(self) -> tuple[np.ndarray, np.ndarray, _Arrangement]:
         """The distinct rows and columns to read, and how to turn them into this selection."""
         rows, row_order = np.unique(self.rows, return_inverse=True)
-        # A block of absent SNPs reads one column, since readers need not handle none.
+        # A block of only absent SNPs still reads one column, since readers need not handle an empty
+        # index.
         columns = np.unique(self.columns[self.columns >= 0] if self.columns.max() >= 0 else 0)
         order = np.where(self.columns < 0, -1, np.searchsorted(columns, self.columns))
         return rows, columns, _Arrangement(row_order, order, self.swap)
@@ -195,13 +197,15 @@ class LazyMatrix(Matrix):
             block = delayed(_call)(self.source, rows, columns)
         else:
             block = delayed(as_matrix)(self.source[_compact(rows)][:, _compact(columns)])
-        # Not traversed: Dask would take a model's data classes apart, looking for tasks.
+        # Without traverse=False, Dask would take a model's data classes apart in search of tasks.
         steps = [delayed(step, traverse=False) for step in (function, arrange)]
         return delayed(_call)(steps[0], delayed(_call)(steps[1], block))
 
 
 @dataclass(frozen=True)
 class _Arrangement:
+    """Reorders a block that was read in ascending order into the requested rows and columns."""
+
     rows: np.ndarray
     columns: np.ndarray
     swap: np.ndarray

@@ -14,12 +14,16 @@ from skancestry._kernels._matrix import MISSING, Matrix
 from skancestry._kernels._packed import PackedMatrix
 from skancestry._kernels._tiled import TiledMatrix
 
-# A step is a hundredth of a phred, or 0.2%, so that a VCF's PL is held exactly.
+# Log-likelihoods are stored in steps of a hundredth of a phred, or 0.2%, so that a VCF's PL is held
+# exactly.
 STEPS_PER_DECADE = 1000
-# A genotype 1e16 times less likely than the best is ruled out, whatever its frequency.
+# The cap on a stored ratio. A genotype 1e16 times less likely than the best is ruled out, whatever
+# its frequency.
 _MAX_STEPS = 16 * STEPS_PER_DECADE
-# Likelihoods within 5% are equal ones that were rounded, such as 0.33, 0.33 and 0.34.
+# Likelihoods within this many steps, or 5%, count as equal ones that were rounded, such as 0.33,
+# 0.33 and 0.34.
 _EQUAL_STEPS = 20
+# The likelihood of a genotype that lies each number of steps below the best.
 BY_STEPS = (10.0 ** (-np.arange(_MAX_STEPS + 1) / STEPS_PER_DECADE)).astype(np.float32)
 
 
@@ -34,7 +38,7 @@ class LikelihoodMatrix(TiledMatrix):
     """Each homozygote's log-likelihood minus the heterozygote's: int16 of shape (n, 2, p).
 
     Both are zero at a site without reads, which counts as missing. Its calls, its values and its
-    products are those of the likeliest genotypes. They take no prior, so at any depth they are
+    products are those of the likeliest genotypes. Those use no prior, so at any depth they are
     right on average, though with too many homozygotes.
     """
 
@@ -42,26 +46,26 @@ class LikelihoodMatrix(TiledMatrix):
 
     @classmethod
     def from_log10(cls, logs: np.ndarray) -> LikelihoodMatrix:
-        """From the log10 likelihoods of 0, 1 and 2 copies, (n, p, 3). NaN means no reads."""
+        """Build from the log10 likelihoods of 0, 1 and 2 copies, (n, p, 3). NaN means no reads."""
         planes = np.empty((len(logs), 2, logs.shape[1]), np.int16)
         _quantise(np.ascontiguousarray(logs, np.float32), planes)
         return cls(planes)
 
     @classmethod
     def from_likelihoods(cls, likelihoods: np.ndarray) -> LikelihoodMatrix:
-        """From (n, p, 3) on any scale. NaN, or three zeros, means no reads."""
+        """Build from likelihoods on any scale, (n, p, 3). NaN, or three zeros, means no reads."""
         with np.errstate(divide="ignore"):
             return cls.from_log10(np.log10(likelihoods))
 
     @classmethod
     def from_reads(cls, counted: np.ndarray, other: np.ndarray, error: float) -> LikelihoodMatrix:
-        """From the reads of each allele, (n, p), of which a share ``error`` shows the wrong one."""
+        """Build from each allele's read counts, (n, p), and the reads' `error` rate."""
         reads = np.stack([counted, other], axis=-1).astype(np.float32)
         return cls.from_log10(reads @ read_log_chances(error))
 
     @classmethod
     def of(cls, X: Matrix) -> LikelihoodMatrix:
-        """X in memory if it holds likelihoods, or else ones that are certain of its calls."""
+        """Load X if it holds likelihoods, or else convert its calls to certain likelihoods."""
         if isinstance(X := X.load(), cls):
             return X
         calls = X.calls()
@@ -137,7 +141,7 @@ def _quantise(logs: np.ndarray, planes: np.ndarray) -> None:
             zero, one, two = logs[i, j, 0], logs[i, j, 1], logs[i, j, 2]
             best = max(zero, one, two)
             planes[i, 0, j] = planes[i, 1, j] = 0
-            # A NaN, and three infinities, fail this too.
+            # Equal likelihoods fail this test and stay missing, as do a NaN and three infinities.
             if (3 * best - zero - one - two) * STEPS_PER_DECADE > 2 * _EQUAL_STEPS:
                 middle = _steps(best - one)
                 planes[i, 0, j] = middle - _steps(best - zero)
@@ -170,7 +174,10 @@ def _expand(planes: np.ndarray, by_steps: np.ndarray, out: np.ndarray) -> None:
 
 @jit
 def _sum_reliabilities(planes: np.ndarray, by_steps: np.ndarray, out: np.ndarray) -> None:
-    """The part of a genotype's variance that the reads remove, at a frequency of one half."""
+    """Sum over each row the fraction of a genotype's variance that its reads remove.
+
+    The allele frequency is taken to be one half.
+    """
     for i in range(planes.shape[0]):
         out[i] = 0
         for j in range(planes.shape[2]):

@@ -10,12 +10,18 @@ import numpy as np
 
 T = TypeVar("T")
 
+# A missing call in an int8 array.
 MISSING = -1
+# The codes that other programs use for a missing call. They must never be read as dosages.
 MISSING_CODES = (-127, -9, -1, 3, 9)
+# The number of entries in a block of rows or columns, which bounds the memory of a pass over X.
 BLOCK_ENTRIES = 1 << 25
+# The most columns in a block of columns.
 MAX_BLOCK_WIDTH = 1 << 14
+# The most rows in a block of rows.
 MAX_BLOCK_HEIGHT = 1 << 12
-# That of a depth of about 10, at which calls lose one heterozygote in 75.
+# A sample counts as shallow if its reads are worth less than this fraction of its calls. That is a
+# depth of about 10, at which calls lose one heterozygote in 75.
 _MIN_RELIABILITY = 0.98
 
 
@@ -64,7 +70,7 @@ class Matrix(ABC):
 
     @abstractmethod
     def load(self) -> Matrix:
-        """The same matrix in memory."""
+        """Return this matrix in memory."""
 
     @abstractmethod
     def to_array(self, dtype: Any = np.float64) -> np.ndarray:
@@ -79,14 +85,14 @@ class Matrix(ABC):
         raise ValueError("These genotypes are not phased.")
 
     def likelihoods(self) -> np.ndarray | None:
-        """Of 0, 1 and 2 copies, or None for calls: float32 of shape (n, p, 3).
+        """Return the likelihoods of 0, 1 and 2 copies, (n, p, 3) float32, or None for calls.
 
-        Each site's largest is 1, and so are all three where it has no reads.
+        Each site's largest is 1, and all three are 1 where it has no reads.
         """
         return None
 
     def for_many_passes(self) -> Matrix:
-        """The same matrix, in memory if it fits there with room to spare."""
+        """Return this matrix, loaded into memory if it fits there with room to spare."""
         return self
 
     def missing(self) -> np.ndarray:
@@ -105,7 +111,7 @@ class Matrix(ABC):
         """The number of entries that are not missing, per row."""
 
     def effective_calls(self) -> np.ndarray:
-        """The calls that each row's evidence is worth: a site with one read is worth a half."""
+        """Return each row's equivalent number of certain calls. One read counts as half."""
         return self.call_counts()
 
     def is_shallow(self) -> np.ndarray:
@@ -145,12 +151,12 @@ class Matrix(ABC):
         """Xᵀ A."""
 
     def fingerprint(self) -> bytes | None:
-        """Equal for matrices of equal content, or None where that is not cheap to tell."""
+        """Return a digest of the content, or None where that is not cheap to compute."""
         return None
 
     @property
     def _block_entries(self) -> int:
-        """Likelihoods expand to three floats where a call expands to one."""
+        """The entries in a block: fewer for likelihoods, which expand to three floats each."""
         return BLOCK_ENTRIES // 4 if self.has_likelihoods else BLOCK_ENTRIES
 
     def row_spans(self) -> list[slice]:

@@ -6,7 +6,7 @@ from skancestry._kernels._cgroups import memory_left
 
 
 def free_memory() -> int:
-    """In bytes: what the machine has free, or less if the job's cgroup allows less."""
+    """Return the bytes that the machine has free, or fewer if the job's cgroup allows fewer."""
     return min([psutil.virtual_memory().available, *memory_left()])
 
 

@@ -16,16 +16,24 @@ from skancestry._kernels._table_products import add_dot, add_t_dot
 from skancestry._kernels._threads import run_chunks, thread_count
 from skancestry._kernels._tiled import TiledMatrix
 
-# Above this share of missing calls, correcting a product of the bits costs more than BLAS.
+# Above this fraction of missing calls, correcting a product of the bits for them costs more than
+# BLAS.
 _MAX_GAPS = 0.1
+# The rows of the Gram matrix in a thread's task.
 _GRAM_ROWS = 16
+# The rows in a task that corrects the Gram matrix for missing calls, or makes it symmetric.
 _FILL_ROWS = 128
+# The rows in a task that selects columns.
 _GATHERED_ROWS = 128
+# The rows in a task that counts genotypes: four times the 255 that a byte can count.
 _COUNT_ROWS = 1020
+# The most rows or columns in a block of a product by look-up tables.
 _TABLE_BLOCK = 2048
+# The least number of calls in a task that counts groups' genotypes.
 _COUNTED_AT_ONCE = 1 << 22
+# The number of calls in a task that packs SNP rows.
 _PACKED_AT_ONCE = 1 << 21
-# With fewer rows to look it up for, making a table costs more than BLAS.
+# A look-up table must be used at least this often, or building it costs more than BLAS.
 _MIN_TABLE_USES = 80
 
 
@@ -34,18 +42,19 @@ def n_words(n_columns: int) -> int:
 
 
 def pack_bits(bits: np.ndarray) -> np.ndarray:
-    """Non-zero entries along the last axis as the bits of 64-bit words."""
+    """Pack the non-zero entries along the last axis as the bits of 64-bit words."""
     packed = np.zeros((*bits.shape[:-1], 8 * n_words(bits.shape[-1])), np.uint8)
     packed[..., : -(-bits.shape[-1] // 8)] = np.packbits(bits, axis=-1, bitorder="little")
     return packed.view(np.uint64)
 
 
 def pack_calls(calls: np.ndarray) -> np.ndarray:
-    """The two planes of int8 calls in {-1, 0, 1, 2}, which are those numbers' low bits."""
+    """Pack int8 calls in {-1, 0, 1, 2} into two bit planes, from those numbers' two low bits."""
     n, p = calls.shape
     padded = np.empty((n, 64 * n_words(p)), np.int8)
     planes = np.empty((n, 2, n_words(p)), np.uint64)
-    padded[:, :p], padded[:, p:] = calls, 1  # A heterozygote sets no bit.
+    # Pad with heterozygotes, which set no bit.
+    padded[:, :p], padded[:, p:] = calls, 1
     loops.pack_sample_rows(padded.view(np.uint64), planes.view(np.uint8))
     return planes
 
@@ -74,12 +83,12 @@ class PackedMatrix(TiledMatrix):
 
     @classmethod
     def from_calls(cls, calls: np.ndarray) -> PackedMatrix:
-        """From int8 in {0, 1, 2}, with -1 for missing. The values are not checked."""
+        """Pack int8 calls in {0, 1, 2}, with -1 for missing. The values are not checked."""
         return cls(pack_calls(calls), calls.shape[1])
 
     @classmethod
     def from_haplotypes(cls, haplotypes: np.ndarray) -> PackedMatrix:
-        """From (n, 2, p) in {0, 1}; a call is missing if either copy is negative."""
+        """Pack alleles in {0, 1}, (n, 2, p). A call is missing if either copy is negative."""
         first, second = haplotypes[:, 0], haplotypes[:, 1]
         calls = (first + second).astype(np.int8)
         calls[(first < 0) | (second < 0)] = MISSING
@@ -88,7 +97,7 @@ class PackedMatrix(TiledMatrix):
 
     @classmethod
     def from_snp_rows(cls, calls: np.ndarray, first_copy: np.ndarray | None = None) -> PackedMatrix:
-        """From int8 of shape (n_snps, n_samples), in which any odd negative is missing.
+        """Pack int8 calls of shape (n_snps, n_samples), in which any odd negative is missing.
 
         ``first_copy`` gives the phase: whether the first copy has the counted allele.
         """
@@ -281,12 +290,18 @@ class PackedMatrix(TiledMatrix):
 
 
 def _table_chunk(n_uses: int) -> int:
-    """Whole words, as many as leave each thread some: every chunk makes its own tables."""
+    """Return a thread's chunk of a table product, in whole words.
+
+    It is as large as leaves work for every thread, since each chunk builds its own tables.
+    """
     return min(max(64 * n_words(-(-n_uses // thread_count())), 128), _TABLE_BLOCK)
 
 
 def center_gram(gram: np.ndarray) -> None:
-    """In place. A second pass removes the first's rounding, which would pass for an eigenvalue."""
+    """Double-centre a Gram matrix in place.
+
+    A second pass removes the first's rounding error, which would pass for an eigenvalue.
+    """
     n, means = len(gram), np.empty(len(gram))
     for _ in range(2):
         run_chunks(lambda a, b: gram[a:b].mean(axis=1, out=means[a:b]), n, size=512)
@@ -294,7 +309,7 @@ def center_gram(gram: np.ndarray) -> None:
 
 
 def _gather(planes: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """Bit j of each plane of the result is bit ``source[j]``, or zero where that is negative."""
+    """Select columns: bit j of the result is bit ``source[j]``, or zero where that is negative."""
     source = np.array(source, np.int64)
     out = np.empty((*planes.shape[:2], n_words(len(source))), np.uint64)
 

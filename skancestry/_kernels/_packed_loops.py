@@ -8,13 +8,25 @@ from numba import uint64
 from skancestry._kernels._bit_products import WORDS_PER_STEP, lowest_bit, popcount, row_product
 from skancestry._kernels._jit import jit
 
-ONE, SIX, LAST_BIT = np.uint64(1), np.uint64(6), np.uint64(63)
+# Unsigned constants keep numba from promoting bit arithmetic to floats.
+ONE = np.uint64(1)
+# Shifting a column's index right by this gives its word.
+SIX = np.uint64(6)
+# Masking a column's index by this gives its bit within the word.
+LAST_BIT = np.uint64(63)
+# A mask that selects one bit of each of eight bytes at once.
 _LOW_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
-_GATHER, _TOP_BYTE = np.uint64(0x0102040810204080), np.uint64(56)
+# Multiplying by this gathers the low bit of each of a word's bytes into its top byte.
+_GATHER = np.uint64(0x0102040810204080)
+# The shift that brings that byte down.
+_TOP_BYTE = np.uint64(56)
+# The Gram matrix is accumulated over this many words of each row at a time, for the cache.
 _GRAM_WORDS = 1024
+# Its correction for missing calls expands this many words to floats at a time.
 _FILL_WORDS = 8
+# The side of the square tiles in which a matrix is added to its transpose.
 _TILE = 32
-# Bit k of a byte becomes byte k of a word.
+# A table that spreads a byte over a word: bit k becomes byte k.
 SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
 
@@ -172,7 +184,10 @@ def count_genotypes(planes: np.ndarray, rows: np.ndarray, counts: np.ndarray) ->
 
 @jit
 def half_gram(planes: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
-    """Add rows ``start:stop`` of a lower triangle L, with L + Lᵀ = Z Zᵀ and z = x - 1 or 0."""
+    """Add rows ``start:stop`` of a lower triangle L, such that L + Lᵀ = Z Zᵀ.
+
+    An entry of Z is the dosage minus 1, or 0 for a missing call.
+    """
     words, row_bytes = planes.shape[2], planes.strides[0]
     for first in range(0, words, _GRAM_WORDS):
         last = min(first + _GRAM_WORDS, words)
@@ -192,7 +207,10 @@ def half_gram(planes: np.ndarray, start: int, stop: int, out: np.ndarray) -> Non
 
 @jit(fastmath=True)
 def half_gram_of_fills(planes: np.ndarray, fill: Any, start: int, stop: int, out: Any) -> None:
-    """Add columns ``start:stop`` of C, where C + Cᵀ is what filling z's gaps adds to Z Zᵀ."""
+    """Add columns ``start:stop`` of C, where C + Cᵀ corrects Z Zᵀ for the missing calls.
+
+    `fill` is the value that each column's missing calls take in Z.
+    """
     words = planes.shape[2]
     partner = np.empty((64 * _FILL_WORDS, stop - start))
     for first in range(0, words, _FILL_WORDS):

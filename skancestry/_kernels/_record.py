@@ -4,6 +4,7 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=type)
 
+# Each registered class, by its name in model files.
 RECORDS: dict[str, type] = {}
 
 

@@ -1,4 +1,4 @@
-"""Results that fits on equal X share, as the candidates of a search do on each fold."""
+"""A cache of the results that fits on equal X share, as a search's candidates do on each fold."""
 
 import random
 import threading
@@ -12,22 +12,27 @@ import numpy as np
 
 T = TypeVar("T")
 
-# What a process may keep after its fits: five folds of 2,000 references and 50,000 SNPs.
+# The cache's usual size. It holds five folds of 2,000 references and 50,000 SNPs.
 _USUAL_BYTES = 1 << 28
+# Its size inside `reuse_products`.
 _RAISED_BYTES = 1 << 30
-# What a result takes beside its arrays, so that tiny ones are bounded in number too.
+# Each result is charged this much beyond its arrays, so that the number of tiny ones is bounded
+# too.
 _OVERHEAD_BYTES = 1 << 16
 
 _lock = threading.Lock()
+# Each cached result and its size in bytes, by key.
 _kept: dict[Hashable, tuple[Any, int]] = {}
+# A stack of size limits, of which the largest applies.
 _limits = [_USUAL_BYTES]
+# A private generator chooses what to evict, so that the global random state is untouched.
 _chooser = random.Random(0)
 
 
 def remember(key: Hashable | None, compute: Callable[[], T]) -> T:
     """``compute()``, or its earlier result for a ``key`` that names the content of all inputs.
 
-    An array comes back read-only, and anything else as a copy. With None, nothing is kept.
+    An array comes back read-only, and anything else as a copy. A key of None caches nothing.
     """
     if key is None:
         return compute()
@@ -45,7 +50,7 @@ def remember(key: Hashable | None, compute: Callable[[], T]) -> T:
 
 
 def digest(values: np.ndarray) -> bytes:
-    """Equal for arrays of numbers with the same shape, type, layout and content."""
+    """Return a hash that is equal for arrays of the same shape, type, layout and content."""
     is_transposed = values.flags.f_contiguous and not values.flags.c_contiguous
     content = np.ascontiguousarray(values.T if is_transposed else values)
     found = sha1(content.ravel().view(np.uint8).data, usedforsecurity=False)
@@ -53,14 +58,14 @@ def digest(values: np.ndarray) -> bytes:
 
 
 def forget() -> None:
-    """Drop all that is kept."""
+    """Empty the cache."""
     with _lock:
         _kept.clear()
 
 
 @contextmanager
 def reuse_products() -> Iterator[None]:
-    """Keep up to 1 GB inside this, for work that is known to repeat."""
+    """Raise the cache's limit to 1 GB within this context, for work that is known to repeat."""
     _limits.append(_RAISED_BYTES)
     try:
         yield
@@ -71,7 +76,8 @@ def reuse_products() -> Iterator[None]:
 
 
 def _trim(room: int) -> None:
-    # A search visits its folds in a cycle, in which the oldest result is the next one needed.
+    # Evict at random. A search visits its folds in a cycle, so the oldest result is the next one
+    # needed.
     total = sum(size for _, size in _kept.values())
     while total > room:
         total -= _kept.pop(_chooser.choice(list(_kept)))[1]

@@ -17,13 +17,18 @@ from skancestry._kernels._reuse import digest
 from skancestry._kernels._threads import run_each
 from skancestry._kernels._tiled import TILE_COLUMNS, TiledMatrix
 
-# A scaler's arithmetic moves a value by a few units in its last place.
+# A scaled value may be this many units in its last place away from an exact call, through the
+# scaler's rounding.
 _ROUNDING_UNITS = 4
+# The rows of the Gram matrix in a thread's task.
 _GRAM_ROWS = 128
 
 
 def repacked(X: Matrix) -> Matrix:
-    """A `ScaledMatrix` if X is not dosages, but no column has more than three even steps."""
+    """Return X as a `ScaledMatrix` if it is scaled calls, and otherwise X itself.
+
+    Each column of scaled calls has at most three values, evenly spaced.
+    """
     if not isinstance(X, DenseMatrix) or X.is_dosage:
         return X
     values = X.values
@@ -42,7 +47,7 @@ def repacked(X: Matrix) -> Matrix:
         is_whole = _count_steps(tile, low, scale[part], allowed, calls)
         return PackedMatrix.from_calls(calls) if is_whole else None
 
-    # Other numbers nearly always show in the first columns.
+    # If X is not scaled calls, its first columns nearly always show it.
     if pack(0) is None or None in (packed := run_each(pack, len(parts))):
         return X
     return ScaledMatrix(cast(PackedMatrix, concatenate(packed, axis=1)), offset, scale)
@@ -65,7 +70,7 @@ def _count_steps(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScaledMatrix(TiledMatrix):
-    """``offset + scale * unscaled``, whose products are those of the packed calls."""
+    """The matrix ``offset + scale * unscaled``, whose products are computed on the packed calls."""
 
     unscaled: PackedMatrix
     offset: np.ndarray

@@ -13,7 +13,8 @@ from skancestry._kernels._lazy import LazyMatrix
 from skancestry._kernels._likelihoods import LikelihoodMatrix
 from skancestry._kernels._matrix import Matrix
 
-# A genome may come in forty files, which this keeps under 1 GB together.
+# Beyond this size the likelihoods go to a temporary file. A genome may come in forty files, which
+# then stay under 1 GB together.
 MAX_BYTES_IN_MEMORY = 1 << 24
 
 
@@ -53,7 +54,7 @@ class LikelihoodSpool:
         return LikelihoodMatrix(planes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot open the file, so it gets the values."""
+        """Pickle the values themselves, since another process cannot open the temporary file."""
         everything = self(np.arange(self._n_samples), np.arange(self._starts[-1]))
         return getattr, (everything, "take")
 

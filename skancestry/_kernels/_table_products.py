@@ -14,11 +14,15 @@ from skancestry._kernels._jit import jit
 from skancestry._kernels._packed_loops import SPREAD
 from skancestry._kernels._vectors import LANES, aligned_zeros, load, store
 
-# Eight tables at a time, one vector wide, stay in the first-level cache.
-_TABLES, _ENTRIES = 8, 81
+# The tables in use at a time. Eight of them, one vector wide, stay in the L1 cache.
+_TABLES = 8
+# The entries of a table: the 3**4 combinations of four calls.
+_ENTRIES = 81
+# The calls that one set of tables covers.
 _STEP = 4 * _TABLES
-# A code's digits in base 3 are 0 for z = 0, 1 for z = 1 and 2 for z = -1. A homozygote and a zero
-# each add one, so a code is the sum of two sets of four bits, each read in base 3.
+# The value of each set of four bits, read in base 3. A code's digits are 0 for z = 0, 1 for z = 1
+# and 2 for z = -1. Being a homozygote adds one and being a zero adds another, so a code is the sum
+# of two entries.
 _TERNARY = np.array([int(f"{bits:b}", 3) for bits in range(16)], np.uint8)
 
 
@@ -36,7 +40,8 @@ def add_t_dot(planes: np.ndarray, offset: np.ndarray, A: np.ndarray, out: np.nda
     codes = np.empty((-(-len(planes) // _STEP), 64 * planes.shape[2], _TABLES), np.uint8)
     _code_four_samples(planes, codes)
     _multiply(codes, A, out)
-    dger(1.0, A.sum(axis=0), offset, a=out.T, overwrite_a=True)  # Without a temporary.
+    # A BLAS rank-one update needs no temporary array.
+    dger(1.0, A.sum(axis=0), offset, a=out.T, overwrite_a=True)
     _subtract_gaps(planes, offset, A, out, True)
 
 
@@ -60,7 +65,8 @@ def _code_four_snps(planes: np.ndarray, codes: np.ndarray) -> None:
 
 @jit
 def _code_four_samples(planes: np.ndarray, codes: np.ndarray) -> None:
-    words = np.empty((_TABLES, 8 * planes.shape[2]), np.uint64)  # Of eight SNPs each.
+    # Each word holds the codes of eight SNPs.
+    words = np.empty((_TABLES, 8 * planes.shape[2]), np.uint64)
     by_table = words.view(np.uint8)
     for step in range(len(codes)):
         words[:] = 0
@@ -91,7 +97,8 @@ def _add_by_tables(
         width = min(lanes, factor.shape[1] - left)
         sums[:] = 0
         for first in range(0, len(factor), _STEP):
-            # Past the last row every digit is 0, so what stays from the last step does no harm.
+            # Past the last row every digit is 0, so the rows left from the previous step do no
+            # harm.
             for i in range(min(_STEP, len(factor) - first)):
                 for k in range(width):
                     rows[i, k] = factor[uint64(first + i), uint64(left + k)]
@@ -104,7 +111,10 @@ def _add_by_tables(
 
 @jit
 def _look_up(codes: np.ndarray, tables: np.ndarray, sums: np.ndarray) -> None:
-    """A loop of its own, which then has all the registers."""
+    """Add to `sums` the table entries that `codes` name.
+
+    This is a separate function so that its loop has all the registers.
+    """
     flat = codes.reshape(-1)
     for j in range(len(sums)):
         total = load(sums, j)
@@ -115,7 +125,7 @@ def _look_up(codes: np.ndarray, tables: np.ndarray, sums: np.ndarray) -> None:
 
 @jit(inline="always")
 def _fill_tables(rows: np.ndarray, tables: np.ndarray) -> None:
-    """Each table's first entry stays zero, and each of its four rows triples the entries."""
+    """Fill each table with the 81 signed sums of its four `rows`. The first entry stays zero."""
     for table in range(_TABLES):
         start, size = _ENTRIES * table, 1
         for digit in range(4):

@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 # Several chunks a thread even out the threads' work where some chunks take longer.
 _CHUNKS_PER_THREAD = 8
+# Marks the pool's own threads, so that nested calls do not start more.
 _worker = threading.local()
+# BLAS's thread limit is global, so its users share one limit and are counted under a lock.
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_users = 0
@@ -81,9 +83,13 @@ def _thread_pools() -> ThreadpoolController:
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """The limit is global, so overlapping callers are counted and the last one lifts it."""
+    """Limit BLAS to one thread within this context.
+
+    The limit is global, so overlapping callers are counted and the last one lifts it.
+    """
     global _blas_users
-    _allowed_cores()  # So that lifting the limit returns to the job's quota.
+    # Apply the job's quota first, so that lifting the limit returns to it.
+    _allowed_cores()
     with _blas_lock:
         if _blas_users == 0:
             _blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))

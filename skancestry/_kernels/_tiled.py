@@ -12,21 +12,29 @@ from scipy.sparse import csr_array
 from skancestry._kernels._matrix import Matrix, T, spans
 from skancestry._kernels._threads import run_chunks, run_each, thread_count
 
+# The height of a tile. As float64, a whole tile takes half a megabyte.
 TILE_ROWS = 256
+# The width of a tile, a multiple of the 64 columns in a packed word.
 TILE_COLUMNS = 256
+# The columns of tiles in a thread's task of Xᵀ A.
 _TILES_PER_TASK = 8
+# The most rows in a thread's task of X B.
 _MAX_DOT_ROWS = 384
+# The rows or columns that one BLAS call adds to a symmetric product.
 _SYRK_DEPTH = 1024
-# How many times as fast BLAS multiplies an entry as a sparse product does.
+# A dense product is this many times faster per entry than a sparse one.
 _SPARSE_GAIN = 16
 
 
 class TiledMatrix(Matrix):
-    """A subclass only says how to expand a tile to centred floats."""
+    """A matrix whose products go tile by tile. A subclass says how to expand a tile to floats."""
 
     @abstractmethod
     def _tile(self, rows: slice, columns: slice, center: np.ndarray) -> np.ndarray:
-        """The entries minus ``center[columns]``, zero where missing; columns start at a word."""
+        """Return the entries minus ``center[columns]``, with zero where missing.
+
+        `columns` must start at a multiple of 64.
+        """
 
     def load(self) -> Matrix:
         return self
@@ -89,7 +97,7 @@ class TiledMatrix(Matrix):
         zeros = np.zeros(p)
         sums, weights = np.zeros((2, Y.shape[1], p))
         for rows in spans(n, TILE_ROWS):
-            # Most references are of one population or a few.
+            # Y is usually sparse, since most references belong to one population or a few.
             is_sparse = _SPARSE_GAIN * np.count_nonzero(Y[rows]) < Y[rows].size
             groups = csr_array(Y[rows].T) if is_sparse else Y[rows].T
             for columns in spans(p, _SYRK_DEPTH):
