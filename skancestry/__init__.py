@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
-# Names load on first use, so that ``skancestry --help`` waits for none of them.
+# The module of each estimator. Names load on first use, so that ``skancestry --help`` waits for
+# none of them.
 _ESTIMATORS = {
     "MMLR": "_estimators.regression._mmlr",
     "PCR": "_estimators.regression._pcr",
@@ -49,6 +50,7 @@ _ESTIMATORS = {
     "FragCoag": "_estimators.genetic._frag_coag",
     "AutoAncestry": "_auto",
 }
+# The module of every public name.
 _HOMES = {
     **_ESTIMATORS,
     "AlleleFrequencies": "_genotypes",

@@ -8,9 +8,11 @@ import pandas as pd
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
 from skancestry._genotypes._variants import NO_ALLELE, folded_ids
 
-# An ID, the counted allele, and under PLINK's include-alt the other one.
+# The pattern of a column name: an ID, the counted allele, and under PLINK's include-alt the other
+# allele.
 _WITH_ALLELE = r"^(.+)_([ACGT]+|[BDI0-4])(?:\(/(\w+)\))?$"
-# Among other names a few may end like an allele by chance.
+# The suffixes are read as alleles only if this fraction of the names have one. A few names may end
+# like an allele by chance.
 _MIN_SUFFIXED = 0.9
 
 
@@ -19,7 +21,8 @@ def variants_of_names(names: np.ndarray) -> pd.DataFrame:
     return _parse(tuple(names))
 
 
-@lru_cache(maxsize=2)  # The model's names and the query's, which every block of rows repeats.
+# Cache the model's names and the query's, which every block of rows repeats.
+@lru_cache(maxsize=2)
 def _parse(given: tuple[str, ...]) -> pd.DataFrame:
     names = np.array(given, object)
     parts = pd.Series(names, dtype=object).str.extract(_WITH_ALLELE)
@@ -30,9 +33,9 @@ def _parse(given: tuple[str, ...]) -> pd.DataFrame:
 
 
 def variants_like(names: np.ndarray, fitted: pd.DataFrame) -> tuple[pd.DataFrame, bool] | None:
-    """A query's SNPs, and whether its names gave their alleles; None if none is a fitted SNP.
+    """Return a query's variant table, and whether its column names gave the alleles.
 
-    A bare ID is taken to count the fitted allele.
+    Returns None if no name is a `fitted` SNP. A bare ID is taken to count the fitted allele.
     """
     known = pd.Series(np.arange(len(fitted)), folded_ids(fitted["id"]))
     known = known[~known.index.duplicated()]

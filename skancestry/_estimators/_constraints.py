@@ -1,4 +1,4 @@
-"""The values that many parameters may take."""
+"""Parameter constraints that many estimators share."""
 
 from numbers import Integral, Real
 

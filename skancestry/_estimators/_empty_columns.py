@@ -1,9 +1,9 @@
-"""What to do when populations of a matrix y have no references.
+"""Warn or raise when populations of a matrix y have no references.
 
-That is what scikit-learn's default unshuffled folds do to a panel sorted by population. A search
-stops only if every fold raises; if just some do, it takes its first candidate. So `fit` goes on
-wherever the other folds may, and the populations that straddle two folds still rank the
-candidates. It refuses where there is nothing to rank them by.
+scikit-learn's default unshuffled folds cause that on a panel sorted by population. A search stops
+only if every fold raises. If just some do, it silently takes its first candidate. So `fit` only
+warns where other folds may succeed, since the populations that straddle two folds can still rank
+the candidates. It raises where nothing is left to rank them by.
 """
 
 import warnings
@@ -12,6 +12,7 @@ import numpy as np
 
 from skancestry._wording import some_of
 
+# The number of folds that scikit-learn uses by default.
 _DEFAULT_FOLDS = 5
 _ADVICE = (
     "In cross-validation, pass cv=skancestry.model_selection.PopulationKFold(): the default "
@@ -32,14 +33,20 @@ def check_empty_columns(Y: np.ndarray, classes: np.ndarray) -> None:
 
 
 def _lost_more_than_a_fold(Y: np.ndarray, empty: np.ndarray) -> bool:
-    """Half of the populations, unless they may be small enough to fill one fold between them."""
+    """Return whether more populations are empty than one held-out fold would explain.
+
+    That takes half of them, unless they may be small enough to fit in one fold together.
+    """
     sizes = Y.sum(axis=0)[~empty]
     fit_in_a_fold = empty.sum() * sizes.min() <= len(Y) / (_DEFAULT_FOLDS - 1)
     return bool(len(sizes) == 1 or (empty.sum() >= len(sizes) and not fit_in_a_fold))
 
 
 def _lost_a_whole_fold(Y: np.ndarray, empty: np.ndarray) -> bool:
-    """Sorted populations of one size, as many to a fold: every held-out score would be 0."""
+    """Return whether the empty populations are exactly one fold of a sorted, balanced panel.
+
+    Every held-out score would then be 0.
+    """
     main = Y.argmax(axis=1)
     sizes = np.bincount(main, minlength=len(empty))[~empty]
     is_sorted = np.count_nonzero(np.diff(main)) == len(sizes) - 1

@@ -13,7 +13,10 @@ from skancestry._solvers.panel._published import PublishedPanel, describe_table
 
 
 class FitsFrequencies(AncestryEstimator):
-    """A subclass calls `_fit_frequencies` from its `fit`, and gives `_fit_table`."""
+    """Mixin for fitting on `AlleleFrequencies`.
+
+    A subclass calls `_fit_frequencies` from its `fit`, and implements `_fit_table`.
+    """
 
     def _fit_frequencies(self, X: AlleleFrequencies, y: Any, shrinkage: bool) -> Self:
         if y is not None:
@@ -34,5 +37,5 @@ class FitsFrequencies(AncestryEstimator):
         return self
 
     def _fit_table(self, panel: PublishedPanel, means: Matrix) -> None:
-        """``means`` has a row of mean dosages for each population, missing where unknown."""
+        """Fit the model. ``means`` has each population's mean dosages, missing where unknown."""
         raise NotImplementedError

@@ -47,7 +47,7 @@ class GenotypeConsumer(BaseEstimator):
         return match_variants(fitted, X)
 
     def _fitted_variants(self) -> pd.DataFrame | None:
-        """``variants_``, or what the column names of a frame of dosages say of them."""
+        """Return ``variants_``, or a variant table made from a fitted frame's column names."""
         if self.variants_ is None and self.dosages_in_ and hasattr(self, "feature_names_in_"):
             return variants_of_names(self.feature_names_in_)
         return self.variants_
@@ -81,7 +81,7 @@ class GenotypeConsumer(BaseEstimator):
         return matrix
 
     def _query_variants(self, X: Any) -> tuple[pd.DataFrame | None, bool]:
-        """What X can be matched by, if anything, and whether both sides name their alleles."""
+        """Return the variant table to match X by, and whether both sides name their alleles."""
         is_frame = isinstance(X, pd.DataFrame) and not self._has_fitted_names(X)
         variants = X.variants if isinstance(X, Genotypes) else None
         if (variants is None and not is_frame) or (fitted := self._fitted_variants()) is None:
@@ -102,7 +102,10 @@ class GenotypeConsumer(BaseEstimator):
         )
 
     def _check_allele_coding(self, X: Any, matrix: Matrix) -> None:
-        """Raise if the calls show that X, whose alleles have no names, counts other ones."""
+        """Raise if the calls suggest that X counts other alleles than the references did.
+
+        It is called only where the alleles have no names to compare.
+        """
 
 
 def describe_rows(X: Any, rows: np.ndarray) -> str:
@@ -112,7 +115,7 @@ def describe_rows(X: Any, rows: np.ndarray) -> str:
 
 
 def _header(X: Any, matrix: Matrix) -> Any:
-    """What scikit-learn needs to check the number and the names of the columns."""
+    """Return a one-row stand-in for X, from which scikit-learn checks the columns."""
     return X.iloc[:1] if isinstance(X, pd.DataFrame) else np.empty((1, matrix.shape[1]), np.int8)
 
 

@@ -2,8 +2,10 @@
 
 from skancestry._kernels import Matrix, PackedMatrix, concatenate
 
+# The advice that ends each refusal.
 _USE_CALLS = "To use a VCF's calls all the same, read it with likelihoods=False, or --calls."
-# A few shallow animals, called by their likeliest genotypes, do a deep panel little harm.
+# Up to this fraction of the references may be shallow. A few such animals, called by their
+# likeliest genotypes, do a deep panel little harm.
 _MAX_SHALLOW_REFERENCES = 0.25
 
 
@@ -16,12 +18,15 @@ def refuse_likelihoods(X: Matrix, estimator: object) -> None:
 
 
 def is_too_shallow(X: Matrix) -> bool:
-    """Whether X holds likelihoods of references whose likeliest genotypes would not do."""
+    """Return whether X holds likelihoods too shallow to be replaced by their likeliest calls."""
     return X.has_likelihoods and bool(X.is_shallow().mean() > _MAX_SHALLOW_REFERENCES)
 
 
 def usable_references(X: Matrix, estimator: object, fits_likelihoods: bool) -> Matrix:
-    """X, or its calls where it holds likelihoods that leave little doubt of them."""
+    """Return X, or its likeliest calls for an estimator that cannot fit likelihoods.
+
+    Raises if those calls would be too uncertain.
+    """
     if fits_likelihoods or not X.has_likelihoods:
         return X
     if is_too_shallow(X):

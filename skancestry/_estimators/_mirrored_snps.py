@@ -16,7 +16,7 @@ from skancestry._wording import counted, some_of
 def mirrored_snps(
     X: Matrix, Y: np.ndarray, populations: np.ndarray, variants: pd.DataFrame | None
 ) -> np.ndarray:
-    """Their columns. A warning names each population that has any, and its first SNPs."""
+    """Return the columns of the mirrored SNPs, with a warning for each population that has any."""
     found = find_mirrored_snps(X, Y)
     for population, columns in found.items():
         warnings.warn(

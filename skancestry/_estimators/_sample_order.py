@@ -10,9 +10,9 @@ from skancestry._wording import some_of
 
 
 def in_order_of(X: Any, values: Any, name: str) -> Any:
-    """A Series or frame whose index holds X's sample IDs, in their order; else ``values`` as is.
+    """Reorder a Series or frame whose index holds X's sample IDs. Anything else is unchanged.
 
-    Row numbers are no IDs, so where an index and the positions disagree on those it raises.
+    Row numbers do not count as IDs, so it raises where such an index disagrees with the order.
     """
     if not isinstance(values, pd.Series | pd.DataFrame):
         return values

@@ -1,8 +1,9 @@
-"""How an estimator tests itself honestly on a panel whose SNPs a selector has chosen.
+"""Validate an estimator without selection bias, on a panel whose SNPs a selector has chosen.
 
 The panel's `Selection` names the families, which are held out whole. It also says how far SNPs that
-were chosen by the labels flatter the references, even those that the estimator holds out. The
-estimator is then tested on held-out references from which that advantage has been removed.
+were chosen by the labels overstate the references' differences, even among those that the estimator
+holds out. The estimator is then tested on held-out references from which that advantage has been
+removed.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from skancestry._kernels import Matrix, PackedMatrix, as_matrix
 from skancestry._solvers.panel._families import Families, find_families, group_names
 from skancestry._solvers.validation._estimates import trial_folds
 
-# Where new samples show at least this much of what the references do, further fits add nothing.
+# At this `Selection.replication` or above, the bias is too small to be worth further fits.
 _FULL_REPLICATION = 0.99
 
 
@@ -64,7 +65,8 @@ def selection_folds(
     rng = np.random.default_rng(0)
     families = find_families(X, Y, groups)
     for train, test in trial_folds(Y, families):
-        with warnings.catch_warnings(action="ignore"):  # The final fit has given those that matter.
+        # The final fit has already given the warnings that matter.
+        with warnings.catch_warnings(action="ignore"):
             model = clone(estimator).fit(
                 panel[train], pd.DataFrame(Y[train]), groups=families.take(train)
             )
@@ -74,7 +76,10 @@ def selection_folds(
 def _as_new(
     X: Matrix, Y: np.ndarray, rows: np.ndarray, replication: float, rng: np.random.Generator
 ) -> Matrix:
-    """These rows, with all but `replication` of their calls taken from random populations."""
+    """Return `rows` as new samples would look, with the selection bias diluted out.
+
+    Each call is kept with probability `replication`, and otherwise taken from a random population.
+    """
     values = X.haplotypes() if X.is_phased else X.to_array(np.float32)[:, None]
     chances = (Y / Y.sum(axis=0)).mean(axis=1)
     shape = len(rows), X.shape[1]

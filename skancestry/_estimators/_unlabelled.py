@@ -14,7 +14,7 @@ from skancestry._kernels import Matrix
 
 
 class OptionalLabels(AncestryEstimator):
-    """A subclass also gives `_fit_unlabelled`."""
+    """Base class of estimators that also fit without y. A subclass implements `_fit_unlabelled`."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -35,7 +35,10 @@ class _ArrayTransformer(TransformerMixin, GenotypeConsumer):
 
 
 class _GenotypesStay:
-    """Comes before that wrapper: as a frame, genotypes would lose their map and phase."""
+    """Returns `Genotypes` for `Genotypes`, bypassing the wrapper of ``set_output``.
+
+    As a frame, genotypes would lose their map and phase.
+    """
 
     def transform(self: Any, X: Any) -> Any:
         """Return the kept SNPs of X, in the fitted order and orientation.
@@ -61,7 +64,7 @@ class _GenotypesStay:
         return selected
 
     def _selection(self, X: Genotypes, y: Any) -> Selection | None:
-        """What the next step should know of the references X, to which this one is fitted."""
+        """Return the `Selection` to pass on with the references X that this step was fitted on."""
         return X.selection
 
 

@@ -31,18 +31,25 @@ from skancestry._solvers.regression._references import Folds
 from skancestry._solvers.regression.dense._spectrum import MAX_DENSE_SIZE
 from skancestry._solvers.regression.nonlinear._training_crosses import corrected_shares
 
-# Enough for the 95% range of each band of estimates, and for each population's correction.
-_LEAST_CROSSES, _CROSSES_EACH = 280, 8
-# Five matrices of doubles: the similarities, and what decomposing them takes.
+# At least this many crosses are bred by default, which is enough for the 95% range of each band of
+# estimates.
+_LEAST_CROSSES = 280
+# A large panel gets up to this many for each population, to learn that population's correction.
+_CROSSES_EACH = 8
+# The memory per pair of references: five matrices of doubles, for the similarities and their
+# decomposition.
 _BYTES_PER_PAIR = 40
 
 
 class Classifier(Regressor):
-    """A subclass gives `_train`. It may extend `_train_folds` to tune itself."""
+    """Base class of the published classifiers.
 
-    # A wrong label would get a leaf, a cluster or support vectors of its own.
+    A subclass implements `_train`, and may extend `_train_folds` to tune itself.
+    """
+
+    # A mislabelled reference would get a leaf, a cluster or support vectors of its own.
     _drops_mislabelled = True
-    # No parameter: uncorrected, the scores are not shares.
+    # This is not a parameter, since uncorrected scores are not shares.
     calibration = "confusion"
     n_crosses: Any
     random_state: Any
@@ -101,7 +108,8 @@ class Classifier(Regressor):
         def score(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             (train, test) = folds[k]
             rng = np.random.default_rng([self.seed_, k])
-            # A single reference, held out, says nothing of a model that has seen it.
+            # Leave out a population's only reference. Held out, it says nothing about a model that
+            # has seen it.
             is_known = np.isin(main[test], main[train])
             rows = test[is_known] if is_known.any() else test
             return fold_scores(scorers[k], X.take(rows), Y[rows], kinds[k], rates, genetic_map, rng)
@@ -124,7 +132,10 @@ class Classifier(Regressor):
 
 
 class Clusterer(OptionalLabels, Classifier):
-    """A subclass also gives `_cluster`. Without labels, its clusters become the populations."""
+    """A classifier whose clusters become the populations if there are no labels.
+
+    A subclass also implements `_cluster`.
+    """
 
     def _cluster(self, X: Matrix) -> np.ndarray:
         """Each row's cluster, numbered from 0."""

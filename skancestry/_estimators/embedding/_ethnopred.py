@@ -12,11 +12,13 @@ from skancestry._kernels import Matrix, require_memory
 from skancestry._solvers.embedding._disjoint_trees import DisjointTrees, best_count, grow_trees
 from skancestry._solvers.regression._references import Folds
 
+# The most trees that "auto" tries.
 _MOST_TREES = 60
-# The paper's main ensemble. A tree reads only the SNPs on a sample's path, so on a small SNP panel
-# many small trees are far more often right than the one or two that would use it up.
+# The size of the paper's main ensemble, for which "auto" leaves enough SNPs. A tree reads only the
+# SNPs on a sample's path, so on a small SNP panel many small trees are far more often right than
+# the one or two that would use it up.
 _USUAL_TREES = 29
-# Each SNP's merit and rank for each population, and the copies that sorting makes.
+# The memory per SNP and population, for its merit, its rank, and the copies that sorting makes.
 _BYTES_PER_MERIT = 40
 
 

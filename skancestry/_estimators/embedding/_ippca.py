@@ -14,8 +14,10 @@ from skancestry._solvers.embedding._split_tree import SplitTree, grow_tree
 from skancestry._solvers.embedding._standardised import Standardised
 from skancestry._solvers.regression.dense._spectrum import require_dense
 
-# A needless split makes a false cluster without labels, and costs next to nothing with them.
-_STRICT, _LENIENT = 1e-12, 0.05
+# The default level of the test without labels, where a needless split makes a false cluster.
+_UNLABELLED_P_VALUE = 1e-12
+# The default level with labels, where a needless split costs next to nothing.
+_LABELLED_P_VALUE = 0.05
 
 
 class IPPCA(Clusterer):
@@ -99,7 +101,7 @@ class IPPCA(Clusterer):
         return matrix
 
     def _grow(self, X: Matrix, Y: np.ndarray | None) -> tuple[SplitTree, np.ndarray]:
-        usual = _STRICT if Y is None else _LENIENT
+        usual = _UNLABELLED_P_VALUE if Y is None else _LABELLED_P_VALUE
         p_value = usual if self.p_value == "auto" else self.p_value
         return grow_tree(X, Y, self.n_components, p_value, self.min_samples_split)
 

@@ -18,7 +18,8 @@ from skancestry._solvers.embedding._svm import (
 )
 from skancestry._solvers.regression._references import Folds
 
-# Separating the populations takes one axis each, and families and subgroups take others.
+# The default number of axes per population. Separating the populations takes one each, and families
+# and subgroups take others.
 _AXES_EACH = 2
 
 

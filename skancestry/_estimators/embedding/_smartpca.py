@@ -41,7 +41,7 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
     outlier_rounds : int, default=5
         How often to remove outliers and find the axes again.
     outlier_sd : float, default=6.0
-        An outlier lies so many standard deviations out on one of the first 10 axes. With ``y`` it
+        An outlier lies this many standard deviations out on one of the first 10 axes. With ``y`` it
         must lie as far from its own population too, so that small populations stay.
     calibration : {"confusion", None}, default="confusion"
         Whether `predict` corrects the pull towards the average, or only projects onto the simplex.
@@ -177,7 +177,7 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self.embedding_ = self._with_others(axes.vectors[:, :n_placed], X, ~self.outliers_)
 
     def _with_others(self, known: np.ndarray, X: Matrix, is_known: np.ndarray) -> np.ndarray:
-        """Coordinates for all rows of X, from those of some."""
+        """Return coordinates for all rows of X: the `known` ones, and projections of the others."""
         coordinates = np.empty((len(is_known), known.shape[1]))
         coordinates[is_known] = known
         if not is_known.all():

@@ -91,7 +91,7 @@ class Admixture(FitsFrequencies, FindsPopulations):
     expected_error_ : float
         The mean misassigned share of crosses bred from held-out families; NaN if there were none.
     expected_errors_ : dict
-        The same for purebreds, recent crosses and old mixtures apart.
+        That error in purebreds, recent crosses and old mixtures separately.
     ignored_references_ : ndarray of int
         The rows of X that were left out as mislabelled.
 
@@ -118,7 +118,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
         "n_sweeps": [COUNT],
     }
     _streams = True
-    _takes_likelihoods = _fits_likelihoods = True
+    _takes_likelihoods = True
+    _fits_likelihoods = True
     validation_: Validation
     chips_: Chips | None
 
@@ -223,8 +224,10 @@ class Admixture(FitsFrequencies, FindsPopulations):
                 f"Some unlabelled samples have too few calls: {describe_rows(X, poor)}. "
                 f"At least {needed} are needed. Leave them out."
             )
-        self.chips_ = None  # The unlabelled samples show the frequencies that a chip lacks.
-        # The joint maximum already allows for noisy frequencies; a prior would do so twice.
+        # The unlabelled samples supply the frequencies that a smaller chip lacks.
+        self.chips_ = None
+        # Use unshrunk counts. The joint maximum already allows for noisy frequencies, and a prior
+        # would do so twice.
         kept = labelled & (weights > 0)
         counts = allele_frequencies(X.take(rows=kept), Y[kept], weights[kept], shrinkage=False)
         self.frequencies_, self.n_iter_ = joint_frequencies(

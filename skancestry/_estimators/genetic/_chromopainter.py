@@ -91,7 +91,8 @@ class ChromoPainter(ChromosomeEstimator):
         panel = Panel.along(windows, X, Y, families, self.map_)
         self._require_purebreds(panel)
         self.model_ = fit_painting_model(panel, size, rng, self.n_jobs)
-        # Its own intervals come from references that were painted without their relatives.
+        # The intervals need no widening, since they come from references painted without their
+        # relatives.
         self.validation_ = Validation.untested(0.0)
 
     def _windows(self) -> Windows:

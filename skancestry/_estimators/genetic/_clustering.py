@@ -18,7 +18,10 @@ from skancestry._solvers.panel._families import group_names
 
 
 class FindsPopulations(OptionalLabels, GeneticEstimator):
-    """Leaves the shares that it found in ``transduction_``, and the ``frequencies_``."""
+    """Mixin that finds the populations without labels.
+
+    It stores the samples' shares in ``transduction_``, and the populations' ``frequencies_``.
+    """
 
     n_components: Any
     n_init: int
@@ -33,7 +36,7 @@ class FindsPopulations(OptionalLabels, GeneticEstimator):
     }
 
     def _fit_unlabelled(self, X: Matrix, groups: Any) -> None:
-        # Late, so that a fit with labels does not wait for k-means to load.
+        # Imported here, so that a fit with labels does not wait for k-means to load.
         from skancestry._solvers.clustering._search import ClusterSearch
 
         n = X.shape[0]

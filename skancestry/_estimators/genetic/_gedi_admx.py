@@ -21,8 +21,10 @@ from skancestry._solvers.windows._imputation import (
 )
 from skancestry._solvers.windows._lamp import LampFit
 
-# Each pair costs a pass over the genome, so only these many populations are tried, of this share.
-_MAX_POPULATIONS, _MIN_SHARE = 12, 0.005
+# At most this many populations are tried, since each pair of them costs a pass over the genome.
+_MAX_POPULATIONS = 12
+# Beyond the first two, a population is tried only if LAMP gives it this share.
+_MIN_SHARE = 0.005
 
 
 class GEDIADMX(VoteEstimator):
@@ -39,7 +41,7 @@ class GEDIADMX(VoteEstimator):
     ----------
     n_founders : int or "auto", default="auto"
         The states of each population's HMM, up to 16. By default the square root of the median
-        population's haplotypes, so that there are as many of those as transitions at a SNP.
+        population's number of haplotypes, which gives one haplotype per transition at a SNP.
     window_length : float or "auto", default="auto"
         The middle size in cM. By default, `Lamp`'s for each sample.
     max_r2 : float, default=0.1
@@ -102,7 +104,7 @@ class GEDIADMX(VoteEstimator):
 
     @property
     def n_founders_(self) -> int:
-        """The number that was used."""
+        """The number of founders that was used."""
         return self.model_.scorer.hmms.codes.shape[2]
 
     def _fit_scorer(self, panel: Panel, rng: np.random.Generator) -> ImputationModel:

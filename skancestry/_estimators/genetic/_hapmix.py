@@ -15,14 +15,17 @@ from skancestry._solvers.genome._windows import Windows
 
 
 class CopyingEstimator(SiteChainEstimator):
-    """The state within an ancestry is a reference haplotype."""
+    """Base class of the copying models, whose state within an ancestry is a reference haplotype."""
 
-    _phases_references = _phases_queries = _needs_whole_references = True
-    _n_candidates, _n_passes = 12, 3
+    _phases_references = True
+    _phases_queries = True
+    _needs_whole_references = True
+    _n_candidates = 12
+    _n_passes = 3
 
     @property
     def rates_(self) -> np.ndarray:
-        """Each ancestry's changes of donor a cM."""
+        """Each ancestry's changes of donor per cM."""
         return self.model_.chains.rates
 
     def _pass(
@@ -46,7 +49,7 @@ class Hapmix(CopyingEstimator):
     """Each ancestry copies reference haplotypes, mostly but not only its own population's.
 
     A state is an ancestry ``k`` and a donor. A recombination since the populations mixed draws
-    both anew. Otherwise the donor changes ``rates_[k]`` times a cM, to one of the ``n_l``
+    both anew. Otherwise the donor changes ``rates_[k]`` times per cM, to one of the ``n_l``
     haplotypes of population ``l`` with chance::
 
         sources_[k, l] / n_l
@@ -131,9 +134,9 @@ class Hapaa(CopyingEstimator):
     damping_ : float
         The factor on fitted generations that best suits held-out crosses; 1 on given ones.
     rates_ : ndarray of shape (n_populations,)
-        Changes of donor a cM, of greatest likelihood for references that cannot copy their family.
+        The changes of donor per cM that best fit references that cannot copy their own family.
     crossing_rate_ : float
-        Likewise, the crossings a cM to a donor's other haplotype.
+        The rate per cM of switching to a donor's other haplotype, fitted in the same way.
 
     References
     ----------
@@ -151,7 +154,7 @@ class Hapaa(CopyingEstimator):
 
     @property
     def crossing_rate_(self) -> float:
-        """The crossings a cM to a donor's other haplotype."""
+        """The rate per cM of switching to a donor's other haplotype."""
         return self.model_.chains.crossing_rate
 
     def _fit_chains(self, panel: Panel, rng: np.random.Generator) -> CopyingModel:

@@ -18,9 +18,10 @@ from skancestry._solvers.windows._tiles import Tiles
 
 
 class VoteEstimator(WindowEstimator):
-    """Its windows overlap, and are runs of the short tiles that `predict_local` reports.
+    """Base class of the methods in which overlapping windows vote.
 
-    LAMP's fit gives a sample's shares and window length, and from those a method casts `_ballots`.
+    A window is a run of the short tiles that `predict_local` reports. LAMP's fit gives a sample's
+    shares and window length, from which a subclass casts its `_ballots`.
     """
 
     _parameter_constraints = {
@@ -28,8 +29,10 @@ class VoteEstimator(WindowEstimator):
         "window_length": [AUTO, POSITIVE],
         "max_r2": [FRACTION],
     }
-    # A tile is a fifth of the shortest window, unless the SNPs are sparser.
-    _snps_per_window, _min_size = 8, 0.5
+    # A tile holds about this many SNPs.
+    _snps_per_window = 8
+    # It is at least this many cM long, a fifth of the shortest window.
+    _min_size = 0.5
 
     def __init__(
         self,

@@ -18,7 +18,8 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._scores import WindowScores
 from skancestry._solvers.genome._windows import Windows
 
-# Breakpoints are placed to this part of an HMM's window: by default about six SNPs.
+# An HMM's window is divided into this many parts, between which a breakpoint can lie. By default a
+# part has about six SNPs.
 _PARTS = 8
 
 
@@ -77,7 +78,7 @@ class LampLD(WindowEstimator):
     }
     _phases_references = True
     _snps_per_window = 50
-    # Each pair of them costs a pass over the genome.
+    # The shortlist is short, since each pair of candidates costs a pass over the genome.
     _n_candidates = 10
 
     def __init__(

@@ -12,21 +12,22 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.hmm._site_chain import SiteChain
 from skancestry._solvers.panel._families import Families
 
-# While chains are joined, their parts and the whole are both held.
+# The chains are in memory this many times at the peak: while they are joined, both the parts and
+# the whole are held.
 _COPIES = 2
 
 
 class LearnedChainEstimator(SiteChainEstimator):
-    """A method gives `_learn` and `_bytes_per_snp`."""
+    """Base class of the learned chains. A subclass implements `_learn` and `_bytes_per_snp`."""
 
     _phases_references = True
 
     def _learn(self, panel: Panel, gaps: np.ndarray, rng: np.random.Generator) -> list[SiteChain]:
-        """`gaps` are the cM before each SNP, and infinite where a chromosome starts."""
+        """Learn the chains. `gaps` are the cM before each SNP, infinite at a chromosome's start."""
         raise NotImplementedError
 
     def _bytes_per_snp(self, n_haplotypes: np.ndarray) -> np.ndarray:
-        """About what the chains of populations of these sizes take."""
+        """Estimate each population's bytes per SNP, from its number of haplotypes."""
         raise NotImplementedError
 
     def _fit(self, X: Matrix, Y: np.ndarray, families: Families) -> None:

@@ -16,7 +16,7 @@ from skancestry._solvers.windows._references import cut_panel
 
 
 class GaussianEstimator(WindowEstimator):
-    """Each population's haplotypes are normal in each window."""
+    """Base class of the methods in which a population's haplotypes are normal in each window."""
 
     _parameter_constraints = {
         **WindowEstimator._parameter_constraints,
@@ -24,7 +24,9 @@ class GaussianEstimator(WindowEstimator):
         # A smaller ridge would drown in the rounding of float32 covariances.
         "alpha": [AUTO, Interval(Real, 1e-4, None, closed="left")],
     }
-    _phases_references = _phases_queries = _needs_whole_references = True
+    _phases_references = True
+    _phases_queries = True
+    _needs_whole_references = True
 
     def __init__(
         self,

@@ -12,8 +12,10 @@ from skancestry._solvers.windows._pruning import unlinked_snps
 from skancestry._solvers.windows._references import cut_panel
 from skancestry._solvers.windows._tiles import Tiles
 
-# Standardising would magnify rarer alleles, and SNPs in tighter linkage would shape the components.
-_MIN_FREQUENCY, _MAX_R2 = 0.01, 0.8
+# SNPs with a rarer minor allele are left out, since standardising would magnify them.
+_MIN_FREQUENCY = 0.01
+# SNPs are pruned to this r², since tighter LD would shape the components.
+_MAX_R2 = 0.8
 
 
 class PCAdmix(GaussianEstimator):

@@ -14,7 +14,7 @@ from skancestry._solvers.hmm._site_chain import AncestryMoves
 
 
 class AllelePairEstimator(SiteChainEstimator):
-    """The state within a population is the allele at the SNP before."""
+    """Base class of the chains whose state within a population is the previous SNP's allele."""
 
     _n_passes = 3
 
@@ -34,7 +34,7 @@ class Saber(AllelePairEstimator):
 
     With shares ``q`` and times ``t`` in generations, ancestry changes along a chromosome at::
 
-        rate(k -> l) = t_k q_l t_l / sum(q t)   a Morgan
+        rate(k -> l) = t_k q_l t_l / sum(q t)   per Morgan
 
     Where two neighbouring SNPs have one ancestry, the second allele is drawn given the first.
     Neither references nor queries need phase, and it is used where they have it.

@@ -32,16 +32,18 @@ from skancestry._solvers.hmm._site_chain import (
     haploid_posteriors,
 )
 
-# The shortlist looks for tracts of about ten windows, and its windows have this length.
+# The length in cM of the windows that shortlist the populations. The shortlist looks for tracts of
+# about ten windows.
 _SHORTLIST_CM = 2.0
-# Without a map it has this many windows.
+# Without a map, the shortlist uses this many windows.
 _SHORTLIST_RUNS = 200
-# The factors on the generations that are tried. The first suits a chain that explains all linkage
-# disequilibrium, and the last one that explains hardly any.
+# The factors on the generations that are tried. The first suits a chain that explains all LD, and
+# the last one a chain that explains hardly any.
 _DAMPINGS = (1.0, 1e-1, 1e-2, 1e-4, 1e-6)
-# Each damping costs a reading of this many crosses.
+# Each damping is tested on this many crosses.
 _N_TUNING_CROSSES = 8
-# So few crosses are noisy, so the search ends only after this many dampings that do not gain.
+# The search ends after this many dampings in a row that do not gain, since so few crosses are
+# noisy.
 _PATIENCE = 2
 
 
@@ -55,15 +57,21 @@ class ChainModel:
 
 
 class SiteChainEstimator(TiledEstimator):
-    """A method gives `_fit_chains`. Its windows only say where the posteriors are read."""
+    """Base class of the chromosome HMMs. A subclass implements `_fit_chains`.
+
+    The chains step from SNP to SNP, and the windows only say where the posteriors are reported.
+    """
 
     _parameter_constraints = {
         **TiledEstimator._parameter_constraints,
         "generations": [AUTO, POSITIVE],
     }
     _snps_per_window = 1
-    # For genotypes, a pass takes time as the square of the candidates.
-    _n_candidates, _n_passes = 10, 2
+    # The shortlist's length. On unphased genotypes a pass takes time in proportion to its square.
+    _n_candidates = 10
+    # The forward-backward passes, between which a sample's shares and generations are refitted.
+    _n_passes = 2
+    # Whether each population has its own number of generations since admixture.
     _has_own_times = False
     _takes_phase = True
 
@@ -83,13 +91,17 @@ class SiteChainEstimator(TiledEstimator):
         self.n_jobs = n_jobs
 
     def _fit_chains(self, panel: Panel, rng: np.random.Generator) -> Any:
-        """A list of `SiteChain`, whose posteriors are averaged, or what its own `_pass` reads."""
+        """Fit the method's chains.
+
+        They are a list of `SiteChain`, whose posteriors are averaged, unless it overrides `_pass`.
+        """
         raise NotImplementedError
 
     def _moves(self, gaps: np.ndarray, times: np.ndarray, shares: np.ndarray) -> AncestryMoves:
         return AncestryMoves.redrawn(gaps, times[0], shares)
 
     def _pass(self, chains: Any, candidates: np.ndarray, sample: Sample, windows: Windows) -> Pass:
+        """Return the function that runs one forward-backward pass on `sample`."""
         gaps = snp_gaps(windows)
         sites = windows.middles
 
@@ -107,6 +119,7 @@ class SiteChainEstimator(TiledEstimator):
         return run
 
     def _call(self, fit: SampleFit, windows: Windows) -> Copies:
+        """Return the final posteriors and paths. A subclass may filter the paths here."""
         return fit.copies
 
     def _windows(self) -> Windows:
@@ -137,12 +150,15 @@ class SiteChainEstimator(TiledEstimator):
         return read
 
     def _tune(self, trial: Trial | None) -> None:
-        """Damp changes of ancestry, since a chain takes the linkage that it lacks for them."""
+        """Choose the damping of ancestry changes on held-out crosses.
+
+        A chain mistakes the LD that it does not model for changes of ancestry.
+        """
         self.damping_ = _DAMPINGS[0]
         if trial is None or self.generations != "auto" or not trial.windows.is_linked:
             return
         read = self._model_reader(trial.model, trial.windows)
-        # From the first round of crosses, so that the others test the choice.
+        # Tune on the first round of crosses only, so that the others test the choice.
         last = len(trial.samples) // self._n_trial_rounds - 1
         rows = np.linspace(1, last - 1, _N_TUNING_CROSSES).astype(int)
 

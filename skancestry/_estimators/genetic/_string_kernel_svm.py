@@ -70,7 +70,9 @@ class StringKernelSVM(TiledEstimator):
         "window_size": [AUTO, POSITIVE],
         "C": [AUTO, POSITIVE],
     }
-    _phases_references = _phases_queries = _needs_whole_references = True
+    _phases_references = True
+    _phases_queries = True
+    _needs_whole_references = True
 
     def __init__(
         self,

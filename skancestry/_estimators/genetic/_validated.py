@@ -22,13 +22,14 @@ from skancestry._solvers.validation._calibration import TRIAL_KINDS, Validation,
 from skancestry._solvers.validation._local_calibration import LocalCalibration
 from skancestry._solvers.validation._splits import Split, hold_out
 
-# Where no reference can be held out, nothing is known of the error, and the intervals say so.
+# The standard deviation that widens the intervals where no reference can be held out, and so
+# nothing is known of the error.
 _UNTESTED_SD = 0.15
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A ``model`` fitted without some families, and ``samples`` bred from those.
+    """A ``model`` fitted on one training split, and ``samples`` bred from the held-out families.
 
     ``shares`` and ``ancestry``, (n_samples, 2, n_windows), are the truth. Where we phased a
     sample, its copies are not in the order of its ancestry.
@@ -56,18 +57,19 @@ class LocalAncestryEstimator(ChromosomeEstimator):
     # Whether `_fit_model` gets a phased panel of purebreds, and the reader phased samples.
     _phases_references = False
     _phases_queries = False
-    # That panel's rows are shuffled stretch by stretch, so that nothing learned from it can give an
-    # animal away. A method that holds out families needs whole rows, and deals what it stores.
+    # That panel's rows are shuffled stretch by stretch, so that nothing learned from it can
+    # identify an animal. A method that holds out families needs whole rows, and must shuffle what
+    # it stores.
     _needs_whole_references = False
-    # Rounds of `TRIAL_KINDS`.
+    # How many times each of `TRIAL_KINDS` is bred.
     _n_trial_rounds = 2
 
     def _fit_model(self, panel: Panel, rng: np.random.Generator) -> Any:
-        """A `record`, which is kept as ``model_``."""
+        """Fit and return the model, a `record` that is kept as ``model_``."""
         raise NotImplementedError
 
     def _model_reader(self, model: Any, windows: Windows) -> Reader:
-        """A function from a sample and its seed to its `Posterior`, which threads share."""
+        """Return a thread-safe function from a sample and its seed to its `Posterior`."""
         raise NotImplementedError
 
     def _tune(self, trial: Trial | None) -> None:

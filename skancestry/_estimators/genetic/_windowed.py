@@ -21,14 +21,19 @@ from skancestry._solvers.genome._shortlist import Shortlister
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.panel._families import Families
 
-# A longer window, in cM, would seldom have one ancestry. It may be longer only to hold a few SNPs.
-_MAX_SIZE, _FEW_SNPS = 10.0, 4
-# For a map of no length.
+# The longest default window, in cM. A longer one would seldom have a single ancestry.
+_MAX_SIZE = 10.0
+# On a sparse map a window may be longer, to hold this many SNPs.
+_FEW_SNPS = 4
+# The shortest window in cM, which matters only for a map of no length.
 _MIN_SIZE = 1e-6
-# Time and memory grow with the windows.
+# The most windows in a genome, since time and memory grow with their number.
 _MAX_WINDOWS = 4000
-# Without a map, windows are runs of this many columns, unless that leaves too few.
-_UNLINKED_SNPS, _MIN_UNLINKED_WINDOWS = 100, 16
+# Without a map, a window is a run of this many columns.
+_UNLINKED_SNPS = 100
+# The runs are shorter if there would be fewer windows than this.
+_MIN_UNLINKED_WINDOWS = 16
+# The powers on the windows' likelihoods that are tried.
 _TEMPERINGS = (1.0, 0.6, 0.35, 0.2)
 
 
@@ -72,17 +77,20 @@ class WindowModel:
 
 
 class WindowEstimator(TiledEstimator):
-    """A method gives `_fit_scorer`, and `_decode` unless its decoder is the chain."""
+    """Base class of the methods that score windows.
+
+    A subclass implements `_fit_scorer`, and `_decode` unless it decodes by the usual chain.
+    """
 
     # Time and memory grow with the square of the shortlist.
     _n_candidates = 16
 
     def _fit_scorer(self, panel: Panel, rng: np.random.Generator) -> Any:
-        """A `record` whose ``score(sample, candidates, windows)`` returns `WindowScores`."""
+        """Fit a `record` whose ``score(sample, candidates, windows)`` returns `WindowScores`."""
         raise NotImplementedError
 
     def _decode(self, scores: WindowScores, shares: np.ndarray, windows: Windows) -> Copies:
-        """`shares` are rough ones of the candidates."""
+        """Decode the scores into each copy's ancestry, from the candidates' rough `shares`."""
         return decode_chain(scores, windows.gaps, shares)
 
     def _fit_model(self, panel: Panel, rng: np.random.Generator) -> WindowModel:

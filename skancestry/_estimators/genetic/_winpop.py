@@ -11,7 +11,7 @@ from skancestry._solvers.windows._winpop import separations, winpop_ballots
 
 
 class WinPop(VoteEstimator):
-    """As `Lamp`, but one copy may change ancestry once inside each window.
+    """Overlapping windows vote as in `Lamp`, but one copy may change ancestry inside each.
 
     A window votes for its likeliest pair, or for two pairs that share a population, on
     either side of its likeliest breakpoint. It starts at `Lamp`'s length, and grows

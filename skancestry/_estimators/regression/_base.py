@@ -39,11 +39,15 @@ from skancestry._solvers.regression._optimism import without_optimism
 from skancestry._solvers.regression._references import Folds, References, fold_codes
 from skancestry._solvers.regression._shared_snps import shared_snps
 
+# The samples in a thread's task, among those that need a calibration of their own.
 _ROWS_PER_TASK = 128
 
 
 class Regressor(AncestryEstimator):
-    """A subclass gives `_raw`, and calls `_calibrate` at the end of its `_fit`."""
+    """Base class of the regressions, which turns raw predictions into shares.
+
+    A subclass implements `_raw`, and calls `_calibrate` at the end of its `_fit`.
+    """
 
     calibration: str | None
     _parameter_constraints: dict[str, Any] = {"calibration": [StrOptions({"confusion"}), None]}
@@ -63,7 +67,7 @@ class Regressor(AncestryEstimator):
 
     @property
     def expected_error_(self) -> float:
-        """The same over all three kinds, or NaN."""
+        """The mean misassigned share over all three kinds of sample, or NaN."""
         return overall_error(self.expected_errors_)
 
     def summary(self) -> str:
@@ -98,7 +102,7 @@ class Regressor(AncestryEstimator):
         return super()._usable_calls(self._at_shared_snps(X))
 
     def _dosages(self, X: Matrix) -> Matrix:
-        """X as `_raw` takes it."""
+        """Convert X to the dosages that `_raw` takes."""
         return X
 
     def _raw(self, X: Matrix) -> np.ndarray:
@@ -112,7 +116,7 @@ class Regressor(AncestryEstimator):
         crosses: np.ndarray | None = None,
         tests: list[np.ndarray] | None = None,
     ) -> None:
-        """From `_raw`'s held-out counterpart, for the references and then for any crosses.
+        """Fit the calibration from held-out raw predictions of the references and then any crosses.
 
         ``crosses`` are their shares. ``tests`` are the rows of each fold, unless families were
         held out one at a time.
@@ -134,7 +138,10 @@ class Regressor(AncestryEstimator):
     def _complete(
         self, X: Matrix, raw: np.ndarray, full: Calibration, problem: ShareProblem
     ) -> np.ndarray:
-        """A mask of the rows that need no calibration of their own, once ``raw`` is amended."""
+        """Return a mask of the rows that the `full` calibration serves.
+
+        A subclass may first amend ``raw`` in place, to fill in a few missing calls.
+        """
         return X.call_counts() == X.shape[1]
 
     def _calibrations(self, X: Matrix, full: Calibration) -> Iterator[Calibration]:
@@ -170,7 +177,8 @@ class Regressor(AncestryEstimator):
             for row, (problem, predictions) in zip(rows, problems):
                 solve(problem, predictions[None], slice(row, row + 1))
 
-        # These matrices are too small to gain from BLAS's threads, which would spin beside ours.
+        # These matrices are too small to gain from BLAS's threads, which would busy-wait beside
+        # ours.
         with single_threaded_blas():
             usual = ShareProblem.of(full)
             is_usual = self._complete(X, raw, full, usual)
@@ -197,7 +205,10 @@ class Regressor(AncestryEstimator):
 
 
 class WeightedRegressor(Regressor):
-    """A subclass gives `_regress` in place of `_fit`, and sets ``center_`` there."""
+    """A regression that takes sample weights.
+
+    A subclass implements `_regress` in place of `_fit`, and sets ``center_`` there.
+    """
 
     center_: np.ndarray
     _takes_likelihoods = True
@@ -262,7 +273,7 @@ class LinearFit:
 
 
 class LinearRegressor(WeightedRegressor):
-    """A subclass gives `_solve`."""
+    """A regression with linear coefficients. A subclass implements `_solve`."""
 
     def _solve(self, references: References) -> LinearFit:
         raise NotImplementedError

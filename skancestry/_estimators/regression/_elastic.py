@@ -16,14 +16,17 @@ from skancestry._solvers.regression.sparse._l1_ratio import choose_l1_ratio
 
 
 class ElasticRegressor(SparseRegressor):
-    """A subclass also gives `_solve_dense`, and its `_problem` uses ``l1_ratio_``."""
+    """A regression with an ``l1_ratio``.
+
+    A subclass also implements `_solve_dense`, and its `_problem` uses ``l1_ratio_``.
+    """
 
     l1_ratio: Any
     _parameter_constraints = {
         **SparseRegressor._parameter_constraints,
         "l1_ratio": [FRACTION, AUTO],
     }
-    # That of the published estimator, which a numeric alpha alone gives.
+    # The published estimator's ratio, which applies if alpha is a number and l1_ratio is "auto".
     _usual_l1_ratio = 1.0
 
     @property

@@ -34,11 +34,16 @@ from skancestry._solvers.regression.nonlinear._training_crosses import (
 )
 from skancestry._solvers.validation._breeding import breed
 
+# The most crosses that n_crosses="auto" breeds.
 _MOST_CROSSES = 1000
+# The numbers of components that are compared by their error on crosses.
 _COUNTS_TRIED = 4
-# Ancestry is nearly linear in the genotypes, so the kernel is wider than is usual elsewhere.
+# The default gamma times the mean squared distance. Ancestry is nearly linear in the genotypes, so
+# the kernel is wider than is usual elsewhere.
 _AUTO_EXPONENT = 0.25
+# The default number of landmarks per SNP.
 _LANDMARKS_PER_SNP = 4
+# The bounds on the default number of landmarks.
 _LANDMARK_RANGE = (1000, 3000)
 
 
@@ -152,7 +157,11 @@ class KernelPLS(WeightedRegressor):
         self._calibrate(held_out, references, targets[m:], folds)
 
     def _best_count(self, paths: list[ComponentPath], targets: np.ndarray, m: int) -> int:
-        """Later components fit the purebreds' curvature, which misleads the correction."""
+        """Choose the number of components by the corrected error on held-out crosses.
+
+        The count of least squared error is only an upper bound. Later components fit the curvature
+        at the purebreds, which misleads the correction.
+        """
         best = best_component_count(paths, targets, targets.shape[1] - 1)
         if self.calibration is None or len(targets) == m:
             return best
@@ -177,7 +186,8 @@ class KernelPLS(WeightedRegressor):
         genetic_map = GeneticMap.from_variants(self.variants_, X.shape[1])
         samples, targets, folds = [X], [Y], []
         main = Y.argmax(axis=1)
-        # A singleton's crosses would only teach the correction that it is never recognised.
+        # Do not breed from a population's only animal. Its crosses would only teach the correction
+        # that it is never recognised.
         can_breed = np.bincount(main)[main] > 1
         for test, share in zip(tests, np.array_split(range(count), len(tests))):
             parents = test[can_breed[test]]
@@ -207,7 +217,7 @@ class KernelPLS(WeightedRegressor):
         return gaussian_kernel(products, norms, self.landmark_norms_, self.gamma_)
 
     def _called_parts(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        """Per row, the parts at its calls of the variance between populations and of all."""
+        """Return the fractions of the between-population and total variance at each row's calls."""
         means = self.populations_
         between = means.deviations**2 @ (means.sizes / means.sizes.sum())
         return called_part(X, between), called_part(X, between + means.variance)

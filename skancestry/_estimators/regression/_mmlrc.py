@@ -24,8 +24,10 @@ from skancestry._solvers.regression.sparse._conditional_gaussian import Conditio
 from skancestry._solvers.regression.sparse._lasso_design import Design
 from skancestry._solvers.regression.sparse._problem import Convergence, SparseProblem
 
-# Multiples of the penalty that acts like ridge's best. Ridge's goes with its root.
+# The values of alpha that are tried, as multiples of the one that acts like ridge's best penalty.
+# The equivalent ridge penalty grows only with the square root of alpha.
 _FACTORS = (1, 0.1, 10)
+# Fits that only compare penalties stop at this relative change.
 _TUNING_TOL = 0.05
 
 
@@ -153,7 +155,8 @@ class MMLRC(ElasticRegressor):
         Y, m = references.targets, references.centered.total
         alphas, precision_alpha = [self.alpha], self.precision_alpha
         if "auto" in (self.alpha, self.precision_alpha):
-            # For Λ = I / variance this is ridge at m alpha / 2 variance: start at ridge's best.
+            # At Λ = I / variance this is ridge with the penalty m alpha / (2 variance), so start
+            # from ridge's best.
             ridge = spectrum.best_alpha
             variance = max(np.vdot(Y, Y - spectrum.fitted(Y, ridge)) / (m * Y.shape[1]), 1e-12)
             if self.alpha == "auto":
@@ -175,7 +178,7 @@ class MMLRC(ElasticRegressor):
         return fit.ridge
 
     def _alternate(self, spectrum: PanelSpectrum, alpha: float, tol: float) -> PrecisionFit:
-        """In B and Λ, the penalty on Θ is ``alpha tr(Λ BᵀB Λ) / 2``."""
+        """Alternate between B and Λ, in which the penalty on Θ is ``alpha tr(Λ BᵀB Λ) / 2``."""
         step = partial(graphical_lasso, penalty=self.precision_alpha_, penalize_diagonal=False)
 
         def update(S: np.ndarray, scatter: np.ndarray, start: Any, tol: float) -> np.ndarray:

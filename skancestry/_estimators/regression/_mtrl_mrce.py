@@ -16,6 +16,7 @@ from skancestry._solvers.regression.dense._multitask import (
     tune_penalties,
 )
 
+# The coefficients have collapsed if their fit is smaller than this fraction of ridge's.
 _COLLAPSED = 0.2
 
 

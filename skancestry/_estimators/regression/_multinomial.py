@@ -25,13 +25,18 @@ from skancestry._solvers.regression.nonlinear._training_crosses import (
     mixing_weights,
 )
 
+# The tolerance of the folds' fits, which only compare penalties and calibrate.
 _TUNING_TOL = 1e-2
+# The most crosses on which the penalties are compared.
 _MOST_TUNING_CROSSES = 1000
-# Keeps the logits' response invertible where the SNPs cannot separate some populations.
+# A small ridge keeps the map from shares to logits invertible where the SNPs cannot separate some
+# populations.
 _SOFTENING = 1e-2
-# Multiples of the penalty that matches the loss's curvature. The softmax needs large logits,
-# whereas the correction supplies their size, and needs them steady.
+# The penalties that are tried without calibration, as multiples of the one that matches the loss's
+# curvature. They are small, since the softmax needs large logits.
 _SOFTMAX_GRID = (1, 0.1, 0.01)
+# Those that are tried with calibration. They are larger, since the correction rescales the logits
+# and needs only that they are stable.
 _CORRECTED_GRID = (100, 10, 1)
 
 
@@ -119,7 +124,8 @@ class MultinomialGLM(LinearRegressor):
             weights = mixing_weights(shares, round(per_reference * len(shares)), rng)
             return SoftmaxProblem(part, shares, weights)
 
-        # First, so that its crosses do not depend on whether there is any tuning.
+        # Build the whole panel's problem first, so that its crosses do not depend on whether there
+        # is any tuning.
         whole = problem(centered, Y)
         alphas, best = self._alphas(whole), 0
         held_out, intercepts = np.zeros((2, len(alphas), *Y.shape))
@@ -169,7 +175,7 @@ class MultinomialGLM(LinearRegressor):
     def _fit_correction(
         self, references: References, held_out: np.ndarray, parts: np.ndarray, crosses: np.ndarray
     ) -> Calibration:
-        """The correction expects predictions on the scale of shares, so it is fitted on that."""
+        """Fit the correction on the scale of shares, which it expects, and convert it to logits."""
         to_logits = _to_logits(self.populations_.deviations.T @ self._coef)
         to_shares = np.linalg.inv(to_logits)
         raw = methodcaller("dot", self._coef @ to_shares, self.center_)

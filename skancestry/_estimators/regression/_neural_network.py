@@ -27,7 +27,9 @@ from skancestry._solvers.regression.nonlinear._training_crosses import (
     mixing_weights,
 )
 
+# The default number of training crosses per reference.
 _CROSSES_PER_REFERENCE = 15
+# The cap on that default.
 _MOST_CROSSES = 30_000
 
 
@@ -111,7 +113,7 @@ class NeuralNetwork(LinearRegressor):
         return LinearFit(X.t_dot(spectrum.dual(Y, penalty)), spectrum.held_out(Y, penalty))
 
     def _regress(self, references: References) -> None:
-        """The perceptron learns from the same held-out predictions as the correction."""
+        """Fit the linear layer, and train the perceptron on its held-out predictions."""
         fit = self._solve(references)
         Y = references.Y
         self._store(fit, references)

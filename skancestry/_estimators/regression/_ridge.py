@@ -18,7 +18,7 @@ from skancestry._solvers.regression.dense._tridiagonal import (
     is_worth_reducing,
 )
 
-# Conjugate gradients stop once the coefficients change by less than this part.
+# Conjugate gradients stop at this relative change in the coefficients.
 _ITERATIVE_TOL = 1e-4
 # Below this multiple of X's sum of squares, a penalty is lost in Cholesky's rounding.
 _LEAST_CHOLESKY_ALPHA = 1e-8
@@ -62,7 +62,8 @@ class Ridge(LinearRegressor):
         self.calibration = calibration
 
     def _blas_threads(self, X: Matrix) -> AbstractContextManager:
-        # Such a fit is mostly our own threads' work, and BLAS's threads spin for long after a call.
+        # Such a fit is mostly our own threads' work, and BLAS's threads would busy-wait beside them
+        # after each call.
         if isinstance(X, PackedMatrix) and self.alpha != "auto" and is_worth_reducing(X.shape[0]):
             return single_threaded_blas()
         return super()._blas_threads(X)

@@ -22,12 +22,17 @@ from skancestry._solvers.regression.sparse._problem import Convergence, SparsePr
 
 SOLVER = StrOptions({"cd", "cvxpy"})
 
+# The tightest tolerance that single precision can meet.
 _SINGLE_PRECISION_TOL = 1e-3
+# A smaller X is fitted on one thread, since threads would cost more than they save.
 _MIN_THREADED_GENOTYPES = 200_000
 
 
 class SparseRegressor(LinearRegressor):
-    """A subclass gives `_problem`, and `_settings` if it has a second penalty to choose."""
+    """Base class of the sparse regressions.
+
+    A subclass implements `_problem`, and `_settings` if it has a second penalty to choose.
+    """
 
     alpha: Any
     tol: float
@@ -64,7 +69,7 @@ class SparseRegressor(LinearRegressor):
 
     def _needs_double(self, Y: np.ndarray) -> bool:
         """Whether the rounding of single precision, which is twice as fast, would show."""
-        # The precision matrix magnifies rounding, the more the smaller its penalty.
+        # The precision matrix magnifies rounding error, and more so at a smaller penalty.
         sparse_enough = PRECISION_ALPHAS[1] * _variance(Y)
         given: Any = getattr(self, "precision_alpha", "auto")
         return (
