@@ -17,21 +17,26 @@ from skancestry.io._faults import fault
 from skancestry.io._pileup import MIN_BASE_QUALITY, MIN_MAPPING_QUALITY, Pileup, local_genomes_only
 from skancestry.io._sites import model_frequencies, model_variants
 
+# The suffixes of files of aligned reads.
 ALIGNMENTS = (".bam", ".cram", ".sam")
+# What is said of a file that has no usable read.
 NO_READS = (
     f"no read covers a SNP of the model, with a mapping quality of {MIN_MAPPING_QUALITY} and a "
     f"base quality of {MIN_BASE_QUALITY} or more."
 )
 # In this order, a base's complement is 3 minus its number.
 _BASES = pd.Index(list("ACGT"))
+# The number of the base that each byte spells, or -1.
 _NUMBER_OF_BYTE = _BASES.get_indexer([chr(byte) for byte in range(256)])
-# Errors and ancient damage make a few bases in 100 neither allele. Unrelated places make half.
+# The fraction of bases that may be neither allele. Errors and ancient damage cause a few in 100,
+# and the wrong genome build about half.
 _MAX_THIRD_ALLELES = 0.1
-# An array's own strands, such as Illumina's TOP, flip half of the SNPs, whose bases are then
-# neither allele. Another build gives this many such bases only if 60% of the sites have moved.
+# Beyond this fraction of such bases, the cause may be mixed strands. An array's own strands, such
+# as Illumina's TOP, flip half of the SNPs, whose bases are then neither allele. Another build gives
+# this many only if 60% of the sites have moved.
 _MIN_THIRD_ALLELES_OF_FLIPS = 0.3
-# On the right build, the reads' alleles follow the references' frequencies with a slope of 1. With
-# 60% of the sites moved, the slope is at most 0.4.
+# The least slope of the reads' alleles on the references' frequencies that confirms the build. It
+# is 1 on the right build, and at most 0.4 with 60% of the sites moved.
 _MIN_SLOPE = 0.6
 
 
@@ -72,7 +77,7 @@ def read_alignments(path: Path, model: Any, fasta: Path | None) -> Genotypes:
 
 
 def _sites_of(path: Path, model: Any) -> tuple[pd.DataFrame, np.ndarray]:
-    """The SNPs, and the counted alleles' frequencies in the references where they are known."""
+    """Return the model's SNPs, and the references' allele frequencies where they are known."""
     if (variants := model_variants(model)) is None:
         raise fault(
             path,
@@ -87,7 +92,10 @@ def _sites_of(path: Path, model: Any) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def _log_chances(is_counted: np.ndarray, is_other: np.ndarray, quality: np.ndarray) -> np.ndarray:
-    """Of each base under 0, 1 and 2 counted alleles. An error gives any of the other three."""
+    """Return each base's log10 likelihood of 0, 1 and 2 counted alleles, up to a constant.
+
+    A sequencing error gives any of the other three bases.
+    """
     error = 10 ** (-quality / 10)
     two, zero = (np.where(is_it, 1 - error, error / 3) for is_it in (is_counted, is_other))
     return np.log10(np.column_stack([zero, (zero + two) / 2, two]) / (error[:, None] / 3))
@@ -101,7 +109,7 @@ def _strands_are_mixed(
     shows_strand: np.ndarray,
     frequencies: np.ndarray,
 ) -> bool:
-    """Whether many of the model's SNPs are on the opposite strand. Refuses another build."""
+    """Return whether many SNPs are on the opposite strand, and raise if the build differs."""
     sites = np.flatnonzero(shows_strand & seen.any(axis=1))
     shares = seen[sites] / seen[sites].sum(axis=1, keepdims=True)
     of_counted, of_other, of_complement = (

@@ -26,7 +26,8 @@ from skancestry.io._text import Line, head, split
 
 # What R, readr and pandas make of an empty heading.
 _BLANK = re.compile(r"|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+")
-# These match two names with a line break between them. The first group is what the two share.
+# Patterns of the two headings of one locus, joined by a line break. The first group is the locus'
+# name.
 _TWO_NAMES = [
     # L and L, L and L.1, L and L_2, or readr's L...3 and L...4.
     re.compile(r"(.+?)(?:\.\.\.\d+)?\n\1(?:[._ -][12]|\.\.\.\d+)?"),
@@ -35,13 +36,15 @@ _TWO_NAMES = [
     # La and Lb, or L_A and L_B.
     re.compile(r"(?i)(.+?)([._ -]*)a\n\1\2b"),
 ]
-# One cell a SNP may hold two numbered alleles.
+# Cells with these values are whole calls of two numbered alleles, and not single alleles.
 _NUMBERED_PAIRS = {"11", "12", "21", "22"}
-# In dosages, 0 stands beside another number at least this often, and two samples differ as often.
+# A pattern counts as common in more than this fraction of the cells. In dosages, 0 stands beside
+# another number at least this often, and two samples differ at least this often.
 _COMMON = 0.05
-# In dosages, 2 is at least this common. Among alleles that count from 0, it is a rare third one.
+# In dosages, more than this fraction of the cells are 2. Among alleles numbered from 0, a 2 is a
+# rare third allele.
 _LEAST_TWOS = 0.005
-# The first columns show whether a header's names come in pairs.
+# This many of the first columns show whether a header's names come in pairs.
 _COLUMNS_TO_TELL_PAIRS = 200
 # A title or Excel's "sep=" line may stand above a GenAlEx sheet, on up to this many lines.
 _LINES_ABOVE_SHEET = 5
@@ -98,7 +101,10 @@ def read_genalex(path: Path, lines: list[Line]) -> Loci | None:
 
 
 def _sheet_start(line: Line, lines: dict[int, str]) -> tuple[list[int], int, str] | None:
-    """If this is the line of a GenAlEx sheet's counts: those, its header's line and separator."""
+    """Parse `line` as a GenAlEx sheet's counts, or return None if it is not.
+
+    Returns the counts, the number of the header's line, and the separator.
+    """
     number, text = line
     if not text.lstrip('"')[:1].isdigit() or number + 2 not in lines:
         return None
@@ -155,7 +161,7 @@ def _first_rows(table: Table) -> CodedCells:
 
 
 def _shared_name(first: str, second: str | None = None) -> str | None:
-    """The locus or the sample of which these two names mark the two alleles, if they do."""
+    """Return the locus or sample whose two alleles these two names mark, or None."""
     if second is None or not first:
         return None
     if _BLANK.fullmatch(second):
@@ -165,7 +171,7 @@ def _shared_name(first: str, second: str | None = None) -> str | None:
 
 
 def _paired_columns(names: Sequence[str], columns: list[int]) -> dict[int, str]:
-    """Each locus by its first column, if most of these ``columns`` come in pairs."""
+    """Map each locus' first column to its name, if most of ``columns`` come in pairs."""
     loci: dict[int, str] = {}
     for at in columns:
         if at - 1 not in loci and (name := _shared_name(*names[at : at + 2])):
@@ -175,7 +181,10 @@ def _paired_columns(names: Sequence[str], columns: list[int]) -> dict[int, str]:
 
 
 def _paired_rows(ids: list[str]) -> bool:
-    """Whether the first rows come in pairs. Two alone, as fish_1 and fish_2, may be two fish."""
+    """Return whether the first IDs come in pairs.
+
+    A single pair must be equal, since fish_1 and fish_2 may be two fish.
+    """
     names = [_shared_name(*ids[at : at + 2]) for at in range(0, min(len(ids), 4), 2)]
     return all(names) and (len(names) > 1 or names[0] == ids[0])
 

@@ -15,29 +15,35 @@ from skancestry.io._headings import FRACTIONS, SUMMARIES
 from skancestry.io._layout import Table
 from skancestry.io._text import heading
 
-# Among so many rows, a column of calls shows more than one kind of call.
+# This many rows are read to judge a column. Among them a column of calls shows more than one kind
+# of call.
 ROWS_TO_TELL_A_COLUMN = 50
-# Rows of a whole chip are long, so fewer of them are looked at.
+# The most cells that are read for that, since the rows of a whole chip are long.
 _MOST_CELLS_TO_TELL = 1 << 18
 # In a table of samples, these rows describe the SNPs.
 _NO_SAMPLES = (*SUMMARIES, "chr", "chrom", "chromosome")
+# A call of two letters, such as AG or A/G.
 _LETTER_PAIR = re.compile(r"([ABCGT])[/|:_ ]?([ABCGT])")
+# A name that ends in a number, such as r2.
 _NUMBERED = re.compile(r"([a-z]+)\d+")
 
 
 @dataclass(frozen=True)
 class CallColumns:
-    """The ``names`` of the columns of calls by their places, and ``notes`` on doubtful others."""
+    """A table's columns of calls: their ``names`` by index, and ``notes`` on doubtful others."""
 
     names: dict[int, str]
     notes: tuple[str, ...]
 
     @classmethod
     def find(cls, table: Table, known: Collection[str], taken: Collection[int]) -> CallColumns:
-        """All but the ``taken`` columns, and those that have a ``known`` heading and fit it."""
+        """Find the columns of calls.
+
+        Those are all but the ``taken`` ones, and those with a ``known`` heading whose cells fit it.
+        """
         keys = [heading(name) for name in table.names]
         described = set(known)
-        # Alone, these are the names of samples.
+        # These headings are annotations only in pairs. Alone, each is the name of a sample.
         for pair in {"major", "minor"}, {"a1", "a2"}:
             if not pair <= set(keys):
                 described -= pair
@@ -45,7 +51,8 @@ class CallColumns:
         calls = {at for at in free if keys[at] not in described}
         if not (annotations := [at for at in free if at not in calls]):
             return cls({at: table.names[at] for at in free}, ())
-        # R2 among R1 and R3 is a sample, and so is A1 among other wells.
+        # A heading in the same series as the samples' is a sample: R2 among R1 and R3, or A1 among
+        # other wells.
         series = {_series(keys[at]) for at in calls} - {None}
         n_rows = min(ROWS_TO_TELL_A_COLUMN, 2 + _MOST_CELLS_TO_TELL // len(keys))
         start = [fields for _, fields in islice(table.rows(), n_rows)]
@@ -64,7 +71,7 @@ class CallColumns:
 
 
 def without_summaries(cells: CodedCells, calls: list[int], doubtful: list[str]) -> CodedCells:
-    """The rows of a table of samples that are samples. See `keeps_summary`."""
+    """Return the rows that are samples, without those that summarise. See `keeps_summary`."""
     is_kept = [
         name.lower() not in _NO_SAMPLES
         or keeps_summary(name, cells.words[codes[calls]].tolist(), doubtful)
@@ -86,7 +93,7 @@ def keeps_summary(name: str, cells: list[str], doubtful: list[str]) -> bool:
 
 
 def _holds_letter_calls(cells: Sequence[str]) -> bool:
-    """Whether these are calls such as AG. A SNP's two alleles are never a homozygote."""
+    """Whether these are calls such as AG. A column of SNPs' alleles has no homozygote."""
     pairs = [_LETTER_PAIR.fullmatch(cell) for cell in _called(cells)]
     return all(pairs) and any(pair and pair[1] == pair[2] for pair in pairs)
 

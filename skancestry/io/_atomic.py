@@ -16,12 +16,13 @@ class _Drafts:
     finished: list[tuple[Path, Path]] = field(default_factory=list)
 
 
+# The drafts of the outermost `all_or_none` block that is open.
 _drafts: ContextVar[_Drafts] = ContextVar("drafts")
 
 
 @contextmanager
 def all_or_none() -> Iterator[_Drafts]:
-    """The files of `atomic_path` in this block take their names together, when it succeeds."""
+    """Rename the files of `atomic_path` in this block together, and only if it succeeds."""
     if outer := _drafts.get(None):
         yield outer
         return
@@ -56,7 +57,10 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def _rename(finished: list[tuple[Path, Path]]) -> None:
-    """Each earlier file waits beside its draft until the last draft has its name."""
+    """Move the drafts into place, and undo that if any move fails.
+
+    Each file that is replaced is kept beside its draft until the last draft has moved.
+    """
     with ExitStack() as undo:
         for draft, target in finished[:-1]:
             if target.is_file():

@@ -12,15 +12,17 @@ from skancestry.io._layout import Table
 from skancestry.io._table import read_snp_rows
 from skancestry.io._text import head, heading
 
+# The headings of Axiom's annotation columns, in the form that `heading` gives.
 _ANNOTATION = re.compile(
     "affysnpid|dbsnp.*|flank|cytoband|custid|cr|fld|homfld|hetso|homro|nclus|n(aa|ab|bb|nc)"
     "|hemizygous|conversiontype|best.*probeset|bestandrecommended|minorallele.*|orderedalleles"
     "|callmodified|extendedrsid"
 )
+# The ending of a sample's heading, which is the name of its array file.
 _ARRAY_FILE = re.compile(r"(?i)(\.cel)?_call_code$|\.cel$")
 # Other letters and numbers are further alleles, single copies and kinds of no-call.
 _OTHER_CODE = re.compile(r"(?![AB]{2}$|[012]$)([A-Z]{1,2}|-?\d+)")
-# Enough to meet allele B, or else the base T.
+# This many rows are enough to meet either allele B or a base, which tells codes from bases.
 _ROWS_TO_TELL_CODES = 200
 
 

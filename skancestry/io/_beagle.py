@@ -18,12 +18,16 @@ from skancestry.io._packing import batches, block_length
 from skancestry.io._samples import sample_ids
 from skancestry.io._text import heading, numbered_lines
 
+# The characters that may separate fields, also after a spreadsheet has saved the file.
 _SEPARATORS = '\t ,;"'
+# One field, quoted or not.
 _FIELD = re.compile(f'"([^"]+)"|([^{_SEPARATORS}]+)')
+# The first three fields of a line: the marker and its two alleles.
 _SITE = re.compile(f"[{_SEPARATORS}]*" + f"([^{_SEPARATORS}]+)[{_SEPARATORS}]+" * 3)
-# The chromosome may hold underscores itself. vcftools writes a colon.
+# A marker's chromosome and position. The chromosome may hold underscores itself, and vcftools
+# writes a colon.
 _MARKER = re.compile(r"(.+)[_:](\d{1,12})")
-# A data frame writes 1 as 1.0.
+# ANGSD's numbers for the bases. A data frame writes 1 as 1.0.
 _BASES = {f"{code}{end}": base for code, base in enumerate("ACGTN") for end in ("", ".0")}
 
 

@@ -13,6 +13,7 @@ from skancestry.io._faults import fault
 from skancestry.io._plink import read_bim, read_fam
 from skancestry.io._text import companion
 
+# The first bytes of a SNP-major .bed file.
 _MAGIC = b"\x6c\x1b\x01"
 
 

@@ -17,24 +17,35 @@ from skancestry.io._faults import fault, quoted, warn_of_dropped
 from skancestry.io._packing import count_allele
 from skancestry.io._text import heading
 
+# Phrases that several readers' messages share.
 DIPLOIDS_ONLY = "only diploids can be read"
 MICROSATELLITES = "as microsatellites do. SNPs are needed."
-# Illumina's customary limit for Infinium arrays.
+# Calls with a lower GenCall score are read as missing. It is Illumina's customary limit for
+# Infinium arrays.
 MIN_GC_SCORE = 0.15
+# The reasons for which calls are dropped, as a warning words them.
 LOW_GC_SCORE = f"have a GC score under {MIN_GC_SCORE}"
 THIRD_ALLELE = "have a third allele"
 
-# Without case or punctuation: from spreadsheets, R, and Axiom, KASP, TaqMan and Fluidigm software.
+# The words for a missing call, without case or punctuation. They come from spreadsheets, R, and
+# Axiom, KASP, TaqMan and Fluidigm software.
 _NO_CALL = re.compile(
     r"|n|na|nan|null|none|nc|nocall\d?|otv\d?|zerocn|missing|unknown|fail(ed)?|invalid|bad"
     r"|uncall(ed|able)|und(etermined)?|noamp|nodata|ntc|dupe"
 )
+# The numbers that stand for a missing call among dosages.
 _NO_DOSAGE = (-127, -9, -2, -1, 5, 9)
+# One allele: bases, an array code, an insertion or deletion, a digit, or a VCF's symbolic one.
 _ALLELE = re.compile("[ACGTN]+|[BDI1-4*]|DEL|INS|<[^<>]+>")
+# A number that could be a dosage or one of the codes for a missing one.
 _DOSAGE = re.compile(r"-?(\d|127)([.,]\d*)?(E[-+]?\d+)?|[.,]\d+")
+# A call of more than two alleles.
 _POLYPLOID = re.compile(r"[ABCGT]{3,8}|\w([/|:]\w){2,}|[34](\.0*)?")
+# A call of two alleles.
 _PAIR = re.compile(r"[ABCDGIT][/|:_ ]?[ABCDGIT](\|.*)?|[012][/|][012]|[12]{2}")
+# A microsatellite's call, which is two fragment lengths.
 _TWO_LENGTHS = re.compile(r"\d{2,3}[/|:_ -]\d{2,3}|\d{6}")
+# The GC score that may follow a call, as in AG|0.83.
 _SCORE = re.compile(r"\|(\d*[.,]\d+|NAN)$")
 
 
@@ -90,7 +101,8 @@ class AlleleCounter:
         for slot in self._known:
             for alleles in (first, second):
                 new = (slot[snps] == 0) & (alleles != 0) & (alleles != self._known[0, snps])
-                # Backwards, so that the allele that comes first is written last.
+                # Assign in reverse, so that the allele that comes first in the file is written last
+                # and wins.
                 slot[np.broadcast_to(snps, new.shape)[new][::-1]] = alleles[new][::-1]
         known = self._known[:, snps]
         calls = count_allele(first, second, *np.where(known == 0, -1, known))
@@ -132,7 +144,7 @@ class CallGrid:
         self.add_coded(CodedCells(list(lines), codes.reshape(len(lines), -1), distinct))
 
     def add_coded(self, cells: CodedCells) -> None:
-        """Take the cells of some lines, which hold each of their words."""
+        """Add the cells of some lines. Each of their ``words`` must occur among them."""
         codes, distinct, lines = cells.codes, cells.words, cells.lines
 
         def parsed(parse: Callable[[str], Any]) -> np.ndarray:
@@ -208,7 +220,7 @@ def _unreadable(cell: str, problem: str) -> Unreadable:
 
 
 def _has_low_score(cell: str) -> bool:
-    """A Final Report's matrix may follow each call with its GC score, as AG|0.83."""
+    """Return whether a cell such as AG|0.83 is a call whose GC score is too low."""
     score = _SCORE.search(cell)
     is_low = score is not None and float(score[1].replace(",", ".")) < MIN_GC_SCORE
     return is_low and not is_no_call(cell.partition("|")[0])

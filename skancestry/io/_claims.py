@@ -11,11 +11,15 @@ from skancestry.io._samples import name_key, population_names
 from skancestry.io._sheet import Sheet
 from skancestry.io._text import NUMBER, heading
 
+# Words for a population in a heading.
 _BREED = "(breed|population|pop|species|subspecies)"
+# Words for a share in a heading.
 _PART = "(share|fraction|proportion|percent|percentage|pct|purity|pure|blood|content)"
-# These match headings without their spaces and punctuation.
+# The heading of a column of shares. These patterns match headings without spaces and punctuation.
 _SHARE = re.compile(rf"{_BREED}?{_PART}{{1,2}}(of)?{_BREED}?1?")
+# Words that mark a further population.
 _SECOND = "(2|3|4|b|2nd|second|secondary|third|other|minor|sire|dam|father|mother|cross|mix)"
+# The heading of a column that names a second population.
 _SECOND_BREED = re.compile(rf"{_BREED}{_SECOND}|{_SECOND}{_BREED}|(crossed|mixed|cross)with")
 # A pedigree of up to five generations gives shares in steps of 1/32.
 _PEDIGREE_PARTS = 32

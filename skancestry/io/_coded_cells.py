@@ -15,6 +15,7 @@ from skancestry._kernels import jit
 from skancestry.io._hashing import EMPTY_HASH, extend_hash
 from skancestry.io._text import CELL_BREAK, Line
 
+# The byte between two cells.
 _BREAK = ord(CELL_BREAK)
 
 
@@ -28,7 +29,7 @@ class CodedCells:
 
     @classmethod
     def of(cls, rows: Sequence[Line]) -> CodedCells:
-        """From one or more lines of equal width, whose cells `with_cell_breaks` has set apart."""
+        """Encode lines of equal width, whose cells `with_cell_breaks` has set apart."""
         text = CELL_BREAK.join([*(text for _, text in rows), ""]).encode()
         codes = np.empty((len(rows), rows[0][1].count(CELL_BREAK) + 1), np.int32)
         # These are sized for cells that all differ. The pages that stay unused cost no memory.

@@ -14,14 +14,17 @@ from skancestry.io._layout import Table
 from skancestry.io._table import read_snp_rows
 from skancestry.io._text import Row, head, heading, split
 
+# The headings of the columns that describe a SNP, in the form that `heading` gives.
 _METRIC = re.compile(
     "alleleid|cloneid|(allele|trimmed|clusterconsensus)sequence.*|chrom.*|aln(cnt|evalue).*|strand.*"
     "|snp|snpposition|callrate|oneratio.*|freqh(om.*|ets)|pic(ref|snp)|avg(pic|count.*)|repavg"
     "|ratioavg.*|reproducibility|clone|uid|rdepth|maf"
 )
+# A SNP's reference and alternative bases, as in 20:A>C.
 _CHANGE = re.compile(r"([ACGT])>([ACGT])")
-# Copies of the SNP allele. One row has 2 for the heterozygote; two say whether each allele is seen.
+# The copies of the SNP allele for each code of the one-row format, in which 2 is the heterozygote.
 _ONE_ROW = {"0": "0", "1": "2", "2": "1"}
+# The copies for each pair of codes of the two-row format, which say whether each allele was seen.
 _TWO_ROWS = {"1 0": "0", "0 1": "2", "1 1": "1", "0 0": ""}
 
 
@@ -30,7 +33,7 @@ def is_dart(names: list[str]) -> bool:
 
 
 def read_dart(table: Table) -> Genotypes:
-    """The rows above the header have a * over each column that is no sample's."""
+    """Read a DArT report. The rows above its header have a * over each column of metrics."""
     keys = [heading(name) for name in table.names]
     if not {"alleleid", "snp"} <= set(keys):
         problem = "a DArT report needs the columns AlleleID and SNP. SilicoDArT has no genotypes."
@@ -74,7 +77,7 @@ def _first(keys: list[str], *patterns: str) -> int | None:
 
 
 def _paired(table: Table, n_metrics: int, name: int) -> Iterator[Row]:
-    """The SNP allele's row, with the reference allele's code before each of its own."""
+    """Join each SNP's two rows into one, whose cells are the two alleles' codes."""
     rows = table.rows()
     for line, reference in rows:
         _, fields = next(rows, (line, None))

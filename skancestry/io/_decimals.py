@@ -4,9 +4,17 @@ import numpy as np
 
 from skancestry._kernels import jit
 
-_ZERO, _POINT, _MINUS, _PLUS, _E = b"0.-+e"
+# The bytes of the characters in a number.
+_ZERO = ord("0")
+_POINT = ord(".")
+_MINUS = ord("-")
+_PLUS = ord("+")
+_E = ord("e")
+# Whether each byte separates two fields.
 _IS_SEPARATOR = np.isin(np.arange(256), list(b'\t\r ,;"'))
+# A larger number does not fit the output, and is refused.
 _LARGEST = np.finfo(np.float32).max
+# The value of each decimal place.
 _TENTHS = 10.0 ** -np.arange(32)
 
 
@@ -14,7 +22,7 @@ _TENTHS = 10.0 ** -np.arange(32)
 def parse_decimals(text: np.ndarray, out: np.ndarray) -> int:
     """Write the unsigned numbers in the bytes ``text`` to ``out``, as far as it has room.
 
-    Returns how many there are, or minus the ordinal of the first field that is none.
+    Returns how many there are, or minus the ordinal of the first field that is not a number.
     """
     at, count, end = 0, 0, len(text)
     while at < end:

@@ -15,7 +15,10 @@ from skancestry.io._samples import name_key
 def read_ancestry(
     path: str | os.PathLike[str], samples: Sequence[str], populations: Sequence[str]
 ) -> np.ndarray | pd.DataFrame:
-    """`read_labels`, where a name's case, accents and spacing need not be the ``populations``'."""
+    """Read labels as `read_labels` does, and respell them as the model's ``populations``.
+
+    Case, accents and spacing may differ.
+    """
     spelling = {name_key(name): name for name in populations}
 
     def spelled(name: str | None) -> str | None:

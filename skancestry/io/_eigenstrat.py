@@ -17,6 +17,7 @@ from skancestry.io._packing import batches, block_length
 from skancestry.io._samples import population_names, sample_ids
 from skancestry.io._text import companion, numbered_lines
 
+# The columns of a .snp file, and their types.
 _SNP_COLUMNS = {
     "id": object,
     "chromosome": object,
@@ -25,13 +26,16 @@ _SNP_COLUMNS = {
     "counted": "category",
     "other": "category",
 }
+# EIGENSTRAT's own numbers for the mitochondrion and the pseudoautosomal region.
 _CHROMOSOME_CODES = {"90": "MT", "91": "XY"}
+# The least length of a packed file's header, and of each of its SNPs' records.
 _MIN_RECORD_BYTES = 48
+# The positions of the four calls in a byte, the first of which has the highest bits.
 _SHIFTS = np.array([6, 4, 2, 0], np.uint8)
 
 
 def read_eigenstrat(path: Path) -> Genotypes:
-    """A line for each SNP and a digit for each sample: copies of the .snp's first allele."""
+    """Read a .geno file, which counts the copies of the .snp file's first allele."""
     ind = companion(path, ".ind")
     people = read_columns(ind, dict.fromkeys(["id", "sex", "population"], object))
     snp = companion(path, ".snp")
@@ -110,7 +114,11 @@ def _text_calls(path: Path, n: int) -> Iterator[np.ndarray]:
 
 @dataclass(frozen=True)
 class _PackedCalls:
-    """A header, then a record for each SNP, or in TGENO for each sample. 3 is missing."""
+    """A reader of a packed .geno file.
+
+    After the header comes a record for each SNP, or in TGENO for each sample. The code 3 is
+    missing.
+    """
 
     path: Path
     is_transposed: bool

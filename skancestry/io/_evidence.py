@@ -17,21 +17,26 @@ from skancestry._wording import some_of
 from skancestry.io._faults import fault, quoted, warn_of_dropped
 from skancestry.io._packing import count_alt, keeps_phase
 
-# Imputers say here where a site came from, and DeepVariant that every sample is 0/0.
+# The values of FILTER that are not failures. Imputation programs use the field to say where a site
+# came from, and DeepVariant to say that every sample is 0/0.
 _NOT_FAILURES = {
     *("", ".", "0", "PASS", "REFCALL"),
     *("GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED", "IMP"),
 }
 # A call has reads if the first of these fields that is known for it is above 0.
 DEPTH_FIELDS = ("DP", "AD", "GQ", "RGQ", "PL")
+# The fields that show that a call without reads was imputed.
 IMPUTED_FIELDS = ("DS", "GP")
 # Fewer calls than this do not show whether a sample lacks its 0/0.
 _FEWEST_CALLS = 100
-# A genome has about as many 0/0 as 0/1 or 1/1 at least, and a caller's doubtful 0/0 are far fewer.
+# A sample lacks its 0/0 calls if they number less than this fraction of its 0/1 or its 1/1 calls,
+# whichever are fewer. A genome has about as many at least, while a caller's doubtful 0/0 are far
+# fewer.
 _LEAST_REFERENCE_CALLS = 1 / 3
-# Files of variant sites that were merged leave most samples with a call rate below this.
+# Merging files that list only variant sites leaves most samples with a call rate below this.
 _MERGED_CALL_RATE = 0.9
-# One such file among complete ones lacks at least the quarter of the sites at which it is 0/0.
+# One such file among complete ones has a call rate below this, since at least a quarter of its
+# sites are 0/0.
 _LONE_CALL_RATE = 0.75
 
 
@@ -40,7 +45,7 @@ class Records:
     """A block of records, with the FILTER of each.
 
     ``field`` gives a FORMAT field for each record and sample, or None if no record has it: FT as
-    text, and others as the largest of their numbers, which is not 0 or more where it is unknown.
+    text, and others as the largest of their numbers, which is negative or NaN where it is unknown.
     """
 
     filters: Sequence[str | None]
@@ -70,7 +75,8 @@ class Records:
     def has_imputed(self, called: np.ndarray) -> bool:
         """Whether some of the ``called`` rest on imputation alone."""
         unread = self._without_reads(called)
-        # Beside likelihoods, GP is a caller's: ANGSD's for no reads is just its prior.
+        # Beside likelihoods, GP comes from a caller and not from imputation. Without reads, ANGSD's
+        # is just its prior.
         is_callers = any(self.field(name) is not None for name in ("PL", "GL"))
         imputed = self._with(["DS"] if is_callers else IMPUTED_FIELDS)
         return unread is not None and bool((unread & imputed).any())
@@ -128,7 +134,11 @@ class Tally:
     def add(
         self, records: Records, chromosomes: Sequence[object], alleles: np.ndarray, alt: np.ndarray
     ) -> np.ndarray:
-        """The calls, from the first alleles, the second and the phase marks: (3, snps, samples)."""
+        """Count a block of records, and return its calls.
+
+        `alleles` holds the first alleles, the second alleles and the phase marks,
+        (3, snps, samples).
+        """
         calls = count_alt(alleles[0], alleles[1], alt)
         carriers = np.bitwise_count(np.packbits(calls > 0, axis=1)).sum(axis=1)
         self.drop(records, calls, MISSING)
@@ -151,7 +161,10 @@ class Tally:
     def _in_first_set(
         self, chromosomes: np.ndarray, sets: np.ndarray, phased: np.ndarray
     ) -> np.ndarray:
-        """Nothing ties a later phase set of a chromosome to its first."""
+        """Return a mask of the calls in their chromosome's first phase set.
+
+        Nothing ties the phase of a later set to that of the first.
+        """
         same = np.empty_like(phased)
         for chromosome, rows in pd.Series(chromosomes).groupby(chromosomes).indices.items():
             first = self._phase_sets.setdefault(chromosome, np.full(sets.shape[1], np.nan))
@@ -170,9 +183,9 @@ class Tally:
         return ("Its phase holds only within sets (PS), and is not used.",) * is_lost
 
     def finish(self, path: Path, samples: list[str]) -> np.ndarray:
-        """Say what was dropped, and tell which samples' calls would bias the shares.
+        """Warn of the dropped calls, and return a mask of the samples that would bias the shares.
 
-        Those are missing where they should be 0/0. If most samples are so, the file is refused.
+        Those samples have missing calls where they should be 0/0. If most do, the file is refused.
         """
         warn_of_dropped(path, self.dropped)
         n_calls, n_reference = self._n_calls, self._n_reference

@@ -32,7 +32,7 @@ from skancestry.io._text import companion, head, heading, uncompressed
 from skancestry.io._vcf import read_vcf
 from skancestry.io._vcftools import read_012
 
-# By suffix: the reader, and the files that go with it.
+# For each suffix, its reader and the suffixes of the files that go with it.
 FORMATS: dict[str, tuple[Callable[[Path], Genotypes | Loci], tuple[str, ...]]] = {
     ".bed": (read_bed, (".bim", ".fam")),
     ".pgen": (read_pgen, (".pvar", ".psam")),
@@ -52,7 +52,7 @@ FORMATS: dict[str, tuple[Callable[[Path], Genotypes | Loci], tuple[str, ...]]] =
 
 
 def locate(path: Path) -> Path:
-    """Also take the name of a set of files without a suffix, as PLINK does."""
+    """Return the file that `path` names. As in PLINK, a set may be named without its suffix."""
     if path.exists():
         return path
     found = [p for suffix in FORMATS if (p := path.with_name(path.name + suffix)).exists()]
@@ -76,7 +76,7 @@ def read_file(
     fasta: str | os.PathLike[str] | None = None,
     whole: bool = False,
 ) -> Genotypes:
-    """What a file holds, in its own orientation.
+    """Read one file, with its alleles in the file's own orientation.
 
     ``sites`` is the model that it is read for. A VCF's other records are kept only with ``whole``.
     """

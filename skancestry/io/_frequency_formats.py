@@ -35,7 +35,7 @@ from skancestry.io._text import (
 )
 from skancestry.io._vcf_files import open_vcf
 
-# The heading of the allele whose frequency is given, and of the other.
+# Pairs of headings: that of the allele whose frequency is given, and that of the other.
 _ALLELE_HEADINGS = [
     ("a0freq", "a1"),
     ("counted", "other"),
@@ -43,21 +43,25 @@ _ALLELE_HEADINGS = [
     ("alt", "ref"),
     ("alleleb", "allelea"),
 ]
+# The headings that describe a SNP, and so are no population.
 _ROLES = SNP_ROLES | dict.fromkeys(["a0freq", "a1", "a2"], "unused")
-# gnomAD's groups do not overlap. Its other fields are their parts, their sums and the leftovers.
+# gnomAD's groups that do not overlap. Its other fields are their parts, their sums and the
+# leftovers.
 _GNOMAD = ("afr", "ami", "amr", "asj", "eas", "fin", "mid", "nfe", "sas")
 # These mark the frequencies in a part of a population, such as 1000 Genomes' unrelated samples.
 _SUBSET = re.compile(r"(.+)_(unrel|unrelated|XX|XY|male|female|raw)")
+# A number, with a decimal point or comma.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+# A decimal fraction that looks like a frequency.
 _FREQUENCY = r"[01]?[.,]\d+"
-# The first IDs show whether their column holds frequencies instead.
+# This many of the first IDs show whether their column holds frequencies instead.
 _IDS_TO_JUDGE = 100
-# So many SNPs show which allele a .P file counts.
+# This many SNPs show which allele a .P file counts.
 _SNPS_TO_ORIENT = 2000
 
 
 class FrequencyTable(NamedTuple):
-    """As `AlleleFrequencies`, with the file's own SNPs and orientation."""
+    """The contents of `AlleleFrequencies`, still with the file's own SNPs and orientation."""
 
     variants: pd.DataFrame
     populations: list[str]
@@ -66,7 +70,7 @@ class FrequencyTable(NamedTuple):
 
 
 def find_reader(path: Path) -> Callable[[], FrequencyTable] | None:
-    """What reads this file, or None if it does not look like frequencies."""
+    """Return a function that reads this file, or None if it does not look like frequencies."""
     suffix = uncompressed(path).suffix.lower()
     if suffix in (".vcf", ".bcf"):
         with closing(open_vcf(path)) as vcf:
@@ -97,7 +101,7 @@ def find_reader(path: Path) -> Callable[[], FrequencyTable] | None:
 
 
 def read_sizes(path: Path, names: list[str]) -> np.ndarray:
-    """From names and numbers in two columns, or in two rows as fastNGSadmix's nInd file."""
+    """Read the populations' sizes from two columns, or two rows as in fastNGSadmix's nInd."""
     table, rows = find_rows(path, read_lines(path, names, name_key), names, name_key)
     if len(rows) == 2 and all(map(_NUMBER.fullmatch, rows[1][1])):
         rows = [(rows[1][0], list(pair)) for pair in zip(rows[0][1], rows[1][1])]
@@ -119,7 +123,11 @@ def _is_row(fields: list[str]) -> bool:
 
 
 def _population_columns(names: list[str]) -> dict[str, int]:
-    """Those headed AF_name or name_AF, if there are any; or else all that describe no SNP."""
+    """Map each population to its column.
+
+    Those are the columns headed AF_name or name_AF if there are any, and otherwise all that do not
+    describe the SNP.
+    """
     for pattern in "AF_(.+)", "(.+)_AF":
         found = {m[1]: at for at, name in enumerate(names) if (m := re.fullmatch(pattern, name))}
         if {"afr", "eas", "nfe"} <= found.keys():
@@ -173,7 +181,7 @@ def _read_wide(table: Table, populations: dict[str, int]) -> FrequencyTable:
 
 
 def _read_stratified(table: Table) -> FrequencyTable:
-    """PLINK's MAF is the frequency of A1, in a row for each SNP and cluster."""
+    """Read PLINK's .frq.strat, which has a row for each SNP and cluster. MAF is that of A1."""
     path = table.path
     headings = [heading(name) for name in table.names]
     names = ("chr", "snp", "clst", "a1", "a2", "maf", "nchrobs")
@@ -199,7 +207,7 @@ def _read_stratified(table: Table) -> FrequencyTable:
 
 
 def _read_admixture(path: Path) -> FrequencyTable:
-    """Bare numbers. The files of the run that wrote them say the rest."""
+    """Read a .P file of bare numbers, with the SNPs and names from the other files of its run."""
     if (bim := _beside(path, ".bim")) is None:
         raise fault(path, None, "a .P file names no SNPs. Put the .bim file of its run beside it.")
     variants = read_bim(bim)
@@ -220,7 +228,10 @@ def _read_admixture(path: Path) -> FrequencyTable:
 
 
 def _counts_first_allele(path: Path, bed: Path, frequencies: np.ndarray) -> bool:
-    """ADMIXTURE counts a .bim's second allele, and fastmixture2 its first."""
+    """Return whether a .P file counts the .bim's first allele.
+
+    fastmixture2 does, and ADMIXTURE counts the second.
+    """
     if bed.exists():
         some = slice(None, None, -(-frequencies.shape[1] // _SNPS_TO_ORIENT))
         mean_dosage = read_bed(bed).matrix.take(columns=some).column_moments()[1]
@@ -275,7 +286,7 @@ def _read_sites(path: Path) -> FrequencyTable:
 
 
 def _numbers(path: Path, cells: pd.Series, name: str) -> np.ndarray:
-    """NaN for an empty cell, which `to_numbers` takes for 0."""
+    """Parse a column of numbers, with NaN for an empty cell, where `to_numbers` would give 0."""
     known: Any = cells.mask(cells.isin({*NO_NUMBER, "n/a", "#N/A"}))
     with suppress(ValueError):
         return known.to_numpy(np.float32)

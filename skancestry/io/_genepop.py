@@ -18,11 +18,14 @@ from skancestry.io._loci import Loci, number_alleles, warn_of_loci
 from skancestry.io._samples import population_names, sample_ids
 from skancestry.io._text import CELL_BREAK, Line, numbered_lines, with_cell_breaks
 
-# Some programs write the population's name after the word. A spreadsheet adds empty cells.
+# The line that starts a population. Some programs write its name after the word, and a spreadsheet
+# adds empty cells.
 _POP = re.compile(r'(?i)[\s"]*pop(?:[\s:_-]+([^,;"\t]*?)|\d*)[\s,;"]*')
-# A sample's ID ends at a comma, and its calls are digits.
+# The start of a sample's line: its ID ends at a comma, and its calls are digits.
 _SAMPLE = re.compile(r'[^,]*,[\s,;"]*\d+([\s,;"]|$)')
+# The characters between the names of two loci.
 _NAME_BREAK = re.compile(r'[,;\t"]')
+# Turns the separators that a spreadsheet puts between calls into spaces.
 _TO_SPACES = str.maketrans(',;"', "   ")
 # The calls of a locus with one allele a sample, such as a mitochondrial one, get this name.
 _HAPLOID = "haploid"
@@ -113,11 +116,11 @@ def _read_samples(
 
 
 def _call_reader(words: np.ndarray) -> Callable[[str], tuple[str, str]]:
-    """What splits a call in two, also after a spreadsheet has taken its leading zeros away."""
+    """Return a function that splits a call in two, even if it has lost its leading zeros."""
     calls = [word for word in words if word.isdecimal() and int(word)]
     lengths = set(map(len, calls))
     has_lost_zeros = not any(word.startswith("0") for word in words if word != "0")
-    # Then 001003 has become 1003, and 0103 has become 103.
+    # Without leading zeros, 001003 has become 1003, and 0103 has become 103.
     had_six_digits = has_lost_zeros and all(re.fullmatch(r"\d00\d", call) for call in calls)
     least_length = 3 if has_lost_zeros and lengths <= {3, 4} else 4
 
@@ -135,7 +138,7 @@ def _call_reader(words: np.ndarray) -> Callable[[str], tuple[str, str]]:
 
 
 def _samples_and_labels(path: Path, populations: list[_Population]) -> tuple[list[str], np.ndarray]:
-    """The format has no names of populations, and its samples' IDs may be empty or repeat.
+    """Return unique sample IDs and labels, where names are absent and IDs empty or repeated.
 
     A population without a name gets what its IDs start with, as Elk from Elk_01 and Elk_02. If
     that does not tell the populations apart, each gets its last sample's ID, as in GENEPOP.
@@ -155,7 +158,7 @@ def _samples_and_labels(path: Path, populations: list[_Population]) -> tuple[lis
 
 
 def _stem(ids: list[str]) -> str:
-    """What the IDs share: all of them, all but a last number, or their first word."""
+    """Return what the IDs have in common: the whole ID, all but a last number, or a first word."""
     for ending in "$", r"[ ._-]*\d+$", "[ _-].*":
         if len(stems := {re.sub(ending, "", name) for name in ids}) == 1:
             return stems.pop()

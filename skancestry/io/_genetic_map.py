@@ -32,15 +32,18 @@ from skancestry.io._headings import SNP_ROLES, find_columns
 from skancestry.io._layout import Table
 from skancestry.io._text import NUMBER, head, heading, is_comment, split
 
+# The columns that a map may have, and their types.
 _DTYPES = {"chromosome": object, "id": object, "position": int, "cm": float}
-# Illumina's SNP_Map.txt heads the alleles SNP, and the IDs Name.
+# The role of each heading in a map. Illumina's SNP_Map.txt heads the alleles SNP, and the IDs Name.
 _ROLES = {"name": "id"} | {
     name: "id" if role == "snp" else role for name, role in SNP_ROLES.items() if name != "name"
 }
-# Among a map's first rows, base pairs pass this, and cM and chromosomes' numbers do not.
+# A column holds base pairs if its first rows reach this number, which cM and chromosomes do not.
 _SURELY_BASE_PAIRS = 1000
-# A map that leaves ten times its own length to guesswork is in other units, or cut short.
+# A map is refused if the SNPs go on beyond it for this many times its length. It is then in other
+# units, or cut short.
 _MOST_EXTRAPOLATED = 10
+# A chromosome in a file's name, as in chr1.txt or 1.map.
 _CHROMOSOME_IN_NAME = re.compile(
     r"(?i)(?:(?:chr(?:om(?:osome)?)?|bta|cfa|eca|oar|ssc)[_.-]?|^(?=\d\d?\.))(\d+|[XYZW])(?![a-z\d])"
 )
@@ -90,7 +93,10 @@ def apply_map(variants: pd.DataFrame, paths: Sequence[Path], is_made_up: bool) -
 
 
 def _refuse_shared_chromosomes(paths: Sequence[Path], tables: list[pd.DataFrame]) -> None:
-    """As when a column of rates that are all 1 passes for the chromosome."""
+    """Refuse two files that both map one chromosome.
+
+    That happens when a column of rates that are all 1 is mistaken for the chromosome.
+    """
     owners: dict[str, Path] = {}
     for path, table in zip(paths, tables):
         for name in table["chromosome"][table["cm"] > 0].unique():
@@ -113,7 +119,10 @@ def _problem(table: pd.DataFrame) -> str | None:
 def _place(
     variants: pd.DataFrame, genetic_map: pd.DataFrame, was_map: bool, has_cm: bool
 ) -> np.ndarray:
-    """Give the map's places to the SNPs without a real one. Tell which have their cM by ID."""
+    """Give the map's positions to the SNPs without a real one, matching by ID.
+
+    Returns a mask of the SNPs whose cM the map has settled.
+    """
     named = genetic_map[(genetic_map["id"] != NO_ID) & (genetic_map["chromosome"] != NO_CHROMOSOME)]
     named = named.assign(id=folded_ids(named["id"])).drop_duplicates("id", keep=False)
     rows = pd.Index(named["id"]).get_indexer(pd.Index(folded_ids(variants["id"])))
@@ -129,7 +138,7 @@ def _place(
     variants.loc[new.index, "cm"] = new["position"] / BASES_PER_CM
     own = variants.loc[found.index]
     if has_cm:
-        # By ID, the cM hold for another genome build too.
+        # Matched by ID, the cM hold for another genome build too.
         agrees = (own["chromosome"] == found["chromosome"]) & (found["cm"] != 0)
         variants.loc[found.index[agrees], "cm"] = found["cm"][agrees]
     else:
@@ -140,7 +149,7 @@ def _place(
 def _interpolate(
     path: Path, variants: pd.DataFrame, genetic_map: pd.DataFrame, by_id: np.ndarray
 ) -> np.ndarray:
-    """Fill in the other SNPs' cM, and tell which SNPs the map has served."""
+    """Interpolate the other SNPs' cM, and return a mask of all SNPs that the map has served."""
     cm = variants["cm"].to_numpy(copy=True)
     positions = variants["position"].to_numpy()
     columns = variants.groupby("chromosome").indices
@@ -156,7 +165,7 @@ def _interpolate(
         bases = part["position"].to_numpy()
         distances = part["cm"].to_numpy()
         if not bases.any():
-            # A linkage map: the SNPs that it names are its points.
+            # A linkage map has no base pairs, so interpolate between the SNPs that it names.
             named = snps[by_id[snps] & (positions[snps] > 0)]
             bases, distances = positions[named], cm[named]
         # A SNP's position of 0 is unknown, as is 0 cM once the map has begun.
@@ -182,7 +191,10 @@ def _interpolate(
 
 
 def _read(path: Path, only_chromosome: str | None) -> pd.DataFrame:
-    """The columns of `_DTYPES`. A map without chromosomes has its own in the file's name."""
+    """Read a map into the columns of `_DTYPES`.
+
+    A map without a column of chromosomes must have its chromosome in the file's name.
+    """
     lines = head(path)
     table = Table.find(path, lines, lambda fields: any(map(NUMBER.fullmatch, fields[1:])))
     rows = [split(t, table.separator) for n, t in lines if n > table.line and not is_comment(t)]
@@ -212,7 +224,7 @@ def _read(path: Path, only_chromosome: str | None) -> pd.DataFrame:
 
 
 def _guess_names(table: Table, rows: list[list[str]], chromosome: str | None) -> list[str]:
-    """The layout of a map without a header: each program's differs in where its base pairs are."""
+    """Name the columns of a map without a header, by where its base pairs are."""
     columns = [column for column in zip(*rows) if any(column)]
 
     def are_base_pairs(column: Sequence[str]) -> bool:
@@ -238,7 +250,7 @@ def _guess_names(table: Table, rows: list[list[str]], chromosome: str | None) ->
 
 
 def _refuse_unknown_columns(table: Table, roles: dict[str, int], rows: list[list[str]]) -> None:
-    """A column that rises along the map may hold what seems to be lacking."""
+    """Refuse a map that lacks positions or cM, if an unknown rising column may hold them."""
     lacking = "position" if "cm" in roles else "cM"
     for at, name in enumerate(table.names):
         cells = pd.Series(

@@ -11,8 +11,10 @@ from skancestry.io._loci import Loci, number_alleles
 from skancestry.io._table import all_sample_rows, describe_samples, sample_columns
 from skancestry.io._text import heading
 
-# A dash is a deletion, so that -- is a call. The pipeline's numeric calls are 11, 12 and 22.
+# A call. A dash is a deletion, so that -- is a call too. The pipeline's numeric calls are 11, 12
+# and 22.
 _CALL = re.compile(r"([ACGTXY-])[:/]?([ACGTXY-])|([12])[:/]?([12])")
+# The pipeline's missing call.
 _NO_CALL = re.compile(r"0[:/]?0?")
 
 

@@ -1,4 +1,4 @@
-"""The stored haplotypes of format version 2, as version 3 holds them."""
+"""Convert the stored haplotypes of format version 2 to those of version 3."""
 
 from typing import Any
 
@@ -8,7 +8,8 @@ from skancestry.io._model_state import Node
 
 # Version 2 padded each population's donors to a multiple of this.
 _LANES = 16
-# It dealt the references of `DBAncestry` at multiples of this many cM.
+# Version 2 shuffled the references of `DBAncestry` in stretches that end at multiples of this many
+# cM.
 _DEALT_CM = 20.0
 
 
@@ -25,7 +26,7 @@ def stored_haplotypes_from_version_2(node: Node) -> None:
 
 
 def donors_by_row(donors: dict[str, Any]) -> Node:
-    """A `DonorPanel`, from the fields of donors that lie by SNP in groups of 16."""
+    """Build a `DonorPanel` node from version 2's donors, stored by SNP in groups of 16."""
     bits, sizes = donors["bits"], donors["sizes"]
     alleles = np.unpackbits(bits.astype("<u2").view(np.uint8), 1, bitorder="little")
     padded = -(-sizes // _LANES) * _LANES

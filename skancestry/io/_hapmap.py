@@ -6,7 +6,9 @@ from skancestry.io._layout import Table
 from skancestry.io._table import read_snp_rows
 from skancestry.io._text import heading
 
+# IUPAC's letters for the heterozygotes.
 _HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
+# The two alleles of each one-letter call.
 _PAIRS = _HETEROZYGOTES | {base: 2 * base for base in "ACGT"}
 
 
@@ -15,7 +17,7 @@ def is_hapmap(names: list[str]) -> bool:
 
 
 def read_hapmap(table: Table) -> Genotypes:
-    """A call is two letters, or one of IUPAC's. TASSEL's insertions and deletions are missing."""
+    """Read calls of two letters, or of one IUPAC letter. TASSEL's indels count as missing."""
     samples = {
         column: name
         for column, name in enumerate(table.names)

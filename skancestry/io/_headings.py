@@ -11,6 +11,7 @@ def _by_heading(**roles: str) -> dict[str, str]:
     return {name: role for role, names in roles.items() for name in names.split()}
 
 
+# The headings of quality measures, which samples and SNPs both have.
 _QUALITY = "callrate callfreq missing missingness fmiss het heterozygosity"
 # What a spreadsheet's user adds below a table, or beside it.
 SUMMARIES = ("total", "totals", "sum", "mean", "average", "count")
@@ -19,8 +20,10 @@ FRACTIONS = (
     *("callrate", "callfreq", "fmiss", "heterozygosity", "maf", "af", "freq", "frequency"),
     *("hwe", "pic", "gcscore", "gtscore", "r2", "dr2", "rsq"),
 )
+# The headings of the columns that any table may have, and that no reader uses.
 _EXTRAS = f"{_QUALITY} comment comments note notes remark remarks {' '.join(SUMMARIES)}"
 
+# The role of each heading in a table of SNPs, in the form that `heading` gives.
 SNP_ROLES = _by_heading(
     snp="snpname probesetid alleleid snpid snp rsid rs marker markerid markername variant "
     "variantid locus locusname",
@@ -49,6 +52,7 @@ SNP_ROLES = _by_heading(
     f"gentrainscore score quality r2 dr2 rsq ploidy {_EXTRAS}",
 )
 
+# The role of each heading in a table of samples.
 SAMPLE_ROLES = _by_heading(
     sample="iid sampleid sample id animalid animal individualid individual ind indiv dogid "
     "samplename name taxa accession",

@@ -20,9 +20,12 @@ from skancestry.io._samples import sample_ids
 from skancestry.io._table import read_snp_rows
 from skancestry.io._text import head, heading, open_text, split, to_numbers
 
-# Letters before codes, and the genome's own strand first.
+# The allele columns, in order of preference: letters before codes, and the genome's own strand
+# first.
 _STRANDS = ("plus", "forward", "top", "design", "ab", "")
+# The lines that are parsed at a time, which bounds memory.
 _CHUNK_LINES = 1 << 18
+# The positions of the four calls in a byte.
 _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
 
 

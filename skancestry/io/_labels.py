@@ -19,8 +19,11 @@ from skancestry.io._samples import name_key, population_names
 from skancestry.io._sheet import Sheet, composed, find_rows, read_lines
 from skancestry.io._text import FRACTION, NO_NUMBER, NUMBER, Row, heading
 
+# A row of shares may miss a total of 1 by this much, since people round them.
 _ROUNDING = 0.021
+# The headings of a column of families, in order of preference.
 _FAMILY_HEADINGS = ("family", "familyid", "litter", "sire", "group", "fid")
+# The column of the populations in files without a header, by suffix and number of columns.
 _POPULATION_COLUMNS = {(".fam", 6): 0, (".tfam", 6): 0, (".ind", 3): 2}
 
 
@@ -48,7 +51,10 @@ def read_labels(path: str | os.PathLike[str], samples: Sequence[str]) -> np.ndar
 def read_claims(
     path: str | os.PathLike[str], samples: Sequence[str], populations: Sequence[str]
 ) -> np.ndarray | pd.DataFrame:
-    """`read_labels`. A model's ``populations`` show where a further column is part of a claim."""
+    """Read labels or shares, as `read_labels` does.
+
+    A model's ``populations`` help to tell whether a further column is part of a claim.
+    """
     path = Path(path)
     ids = [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
@@ -125,7 +131,10 @@ def read_groups(path: str | os.PathLike[str], populations: Sequence[str]) -> dic
 
 
 def _populations(path: Path, cells: list[str], ids: list[str]) -> np.ndarray:
-    """Numbers may be both IDs and populations, but other IDs are in the wrong column."""
+    """Return the population names in `cells`, and refuse cells that are sample IDs or shares.
+
+    A number may be both an ID and a population.
+    """
     labels = population_names(path, cells)
     names = set(labels) - {None}
     odd = sorted(name for name in names.intersection(ids) if not name.isdecimal())
@@ -144,7 +153,7 @@ def _populations(path: Path, cells: list[str], ids: list[str]) -> np.ndarray:
 
 
 def _refuse_merged_cells(sheet: Sheet, column: slice) -> None:
-    """A spreadsheet saves a merged cell's value in its first row only."""
+    """Refuse labels that look like merged cells, of which a spreadsheet saves only the first."""
     cells = ["".join(fields[column]) for _, fields in sheet.rows]
     named = list(filter(None, cells))
     if cells[0] and 1 < len(set(named)) == len(named) <= len(cells) / 3:
@@ -161,7 +170,7 @@ def _cells(lines: list[str]) -> list[str]:
 
 
 def _is_one_column(path: Path, lines: list[str], ids: list[str]) -> bool:
-    """Labels alone repeat, where the lines of a table with IDs do not."""
+    """Return whether the file lists labels alone, whose lines repeat as those with IDs do not."""
     cells = [cell for cell in _cells(lines) if cell]
     is_pop = path.suffix.lower() == ".pop"
     n_split = sum("," in cell or ";" in cell for cell in cells)
@@ -180,7 +189,10 @@ def _is_one_column(path: Path, lines: list[str], ids: list[str]) -> bool:
 
 
 def _read_one_column(path: Path, lines: list[str], n: int) -> list[str]:
-    """An empty line is an unlabelled sample, unless every sample has a label without it."""
+    """Return the labels of `n` samples, one to a line.
+
+    An empty line is an unlabelled sample, unless every sample has a label without it.
+    """
     cells = _cells(lines if lines[-1] else lines[:-1])
     filled = [cell for cell in cells if cell]
     is_extra = len(filled) == n + 1 and filled.count(filled[0]) == 1
@@ -226,7 +238,7 @@ def _read_lists(table: Table, rows: list[Row], ids: list[str]) -> dict[str, str]
 
 
 def _pivot(sheet: Sheet, population: int, share: int) -> Sheet:
-    """From a row for each of a sample's populations to a column for each."""
+    """Pivot a row for each of a sample's populations into a column for each population."""
     rows = [(line, [*fields, *[""] * len(sheet.header)]) for line, fields in sheet.rows]
     names = population_names(sheet.path, [fields[population] for _, fields in rows])
     header = ["", *dict.fromkeys(filter(None, names))]
@@ -242,7 +254,7 @@ def _pivot(sheet: Sheet, population: int, share: int) -> Sheet:
 
 
 def _read_shares(sheet: Sheet, ids: list[str], where: str = "") -> pd.DataFrame:
-    """Rows that add up to 1, or to 100, within rounding. A message says ``where`` they stand."""
+    """Read shares whose rows add up to 1 or to 100. Error messages name the place `where`."""
     path = sheet.path
     named = sheet.number_columns()
     if not all(column < len(sheet.header) and sheet.header[column] for column in named):

@@ -34,9 +34,11 @@ from skancestry.io._text import (
     with_cell_breaks,
 )
 
+# Tells a row of data from a header or a title, by its fields.
 IsData = Callable[[list[str]], bool]
 
-# The start of a line shows its separator, and a line of calls may have millions of characters.
+# Only this much of a line is used to find its separator, since a line of calls may have millions of
+# characters.
 _LINE_START = 2000
 
 
@@ -95,13 +97,13 @@ class Table:
                 yield line, fields
 
     def coded(self, n_rows: int | None = None) -> CodedCells:
-        """The same rows, or the first of them, in the form that is quick for wide tables."""
+        """Return the rows, or the first `n_rows`, as `CodedCells`, which suit wide tables."""
         if not (rows := list(islice(self._unsplit_rows(), n_rows))):
             raise fault(self.path, None, "the file holds no calls.")
         return CodedCells.of(rows)
 
     def coded_blocks(self) -> Iterator[CodedCells]:
-        """As `coded`, some rows at a time."""
+        """Yield the rows as `CodedCells`, a block at a time."""
         return map(CodedCells.of, batches(self._unsplit_rows(), 1 + BLOCK_CALLS // len(self.names)))
 
     def _unsplit_rows(self) -> Iterator[Line]:
@@ -122,7 +124,7 @@ class Table:
                 yield line, CELL_BREAK.join(fields[:width])
 
     def _is_row(self, line: int, text: str, fields: list[str], header: list[str]) -> bool:
-        """False for a comment or a repeat of the header. A row of another width is an error."""
+        """Return False for a comment or a repeated header. A row of another width raises."""
         width = len(self.names)
         if header and _names(text, self.separator) == header:
             return False
@@ -154,7 +156,7 @@ class Table:
         return table
 
     def _plain_columns(self, wanted: Mapping[str, tuple[int, Any]]) -> pd.DataFrame:
-        """The quick way. It raises a ValueError at anything that `to_numbers` should judge."""
+        """Read the columns by pandas. Raises ValueError at what `to_numbers` must judge."""
         with open_text(self.path) as stream:
             for _ in range(self.line):
                 stream.readline()
@@ -197,12 +199,15 @@ def read_columns(path: Path, dtypes: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def count_fields(path: Path) -> int:
-    """The width of the first row of such a file."""
+    """Return the number of fields in the first row of a file without a header."""
     return len(next(data_lines(path), (0, ""))[1].split())
 
 
 def _separator(lines: list[str], is_data: IsData, separators: str) -> str | None:
-    """The first that sets headings apart, or half as many rows as the best. None is for spaces."""
+    """Return the table's separator, or None for spaces.
+
+    It is the first that splits off known headings, or gives half as many data rows as the best.
+    """
     lines = [line[:_LINE_START] for line in lines if not is_comment(line)]
     candidates = [*separators, None]
     splits = [[row for line in lines if len(row := split(line, sep)) > 1] for sep in candidates]

@@ -26,14 +26,14 @@ from skancestry.io._coded_cells import CodedCells
 from skancestry.io._faults import fault, quoted
 from skancestry.io._packing import count_allele
 
-# A data frame writes 1 as 1.0 in a column that has gaps.
+# A numbered allele. A data frame writes 1 as 1.0 in a column that has gaps.
 _NUMBER = re.compile(r"(-?\d{1,9})(\.0*)?")
 # Bases, array codes, insertions and deletions, and the X and Y of a marker of sex.
 _LETTER = re.compile(r"[ACGTBDIXY*]|DEL|INS")
-# Four bases, an insertion and a deletion. A panel of SNPs needs no more names for its alleles.
+# A panel of SNPs needs at most this many allele names: four bases, an insertion and a deletion.
 _MOST_SNP_ALLELES = 6
-# If 0 is one of four bases, it is in about half of the heterozygotes. If it means missing, it is
-# only in the rare calls of which one allele failed.
+# 0 is an allele if it is in this fraction of the heterozygotes. As one of four bases it is in about
+# half. As a code for missing it is only in the rare calls of which one allele failed.
 _LEAST_HETEROZYGOTES_WITH_ZERO = 0.25
 # A sample of this many rows shows how a file writes its alleles.
 ROWS_TO_JUDGE = 256
@@ -41,7 +41,7 @@ ROWS_TO_JUDGE = 256
 
 @dataclass(frozen=True)
 class Loci:
-    """``first`` and ``second`` are each sample's alleles at each locus, as indices of ``alleles``.
+    """Each sample's ``first`` and ``second`` allele at each locus, as indices of ``alleles``.
 
     Index 0 is a missing allele. ``places`` holds any further columns of the variant table, and
     ``notes`` what the reader has to say of the file.
@@ -106,7 +106,7 @@ class Loci:
             raise fault(self.path, None, problem)
 
     def _wanted_pairs(self, wanted: pd.DataFrame, loci: np.ndarray) -> dict[int, list[int]]:
-        """For those of the ``loci`` that show both of the model's alleles, which these are."""
+        """Return the indices of the model's two alleles, for those ``loci`` that show both."""
         by_id = dict(zip(folded_ids(wanted["id"]), zip(wanted["counted"], wanted["other"])))
         ids = folded_ids(np.array(self.ids, dtype=object))
         pairs = {}
@@ -135,7 +135,7 @@ def is_allele(word: str) -> bool:
 
 
 def allele_name(word: str) -> str:
-    """One spelling for each allele, and `NO_ALLELE` for a missing one. 0 and - are left open."""
+    """Return an allele's one spelling, or `NO_ALLELE`. The caller decides what 0 and - mean."""
     if not is_allele(word):
         raise Unreadable(f"{quoted(word)} is among the loci, and is not an allele")
     if number := _NUMBER.fullmatch(word):

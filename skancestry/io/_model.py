@@ -18,8 +18,10 @@ from skancestry.io._atomic import atomic_path
 from skancestry.io._model_migrations import FORMAT_VERSION, migrate
 from skancestry.io._model_state import Encoder, build, decode, map_nodes
 
+# Marks ``model.json`` as this package's.
 FORMAT = "skancestry model"
 
+# The errors that a damaged or foreign file can cause while it is read.
 _DAMAGE = (BadZipFile, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 
@@ -84,7 +86,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 
 def _check_sizes(archive: ZipFile, file_size: int) -> None:
-    """Nothing is compressed, so a true model never unpacks to more than its file."""
+    """Refuse an archive that is compressed or larger than its file, as no true model is."""
     members = archive.infolist()
     if sum(member.file_size for member in members) > file_size or any(
         member.compress_type != ZIP_STORED for member in members

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 import skancestry
 from skancestry._kernels import RECORDS
 
+# Arrays of these dtype kinds are stored as .npy files, and the others through JSON.
 _NUMERIC_KINDS = "biuf"
 
 
@@ -131,7 +132,8 @@ def decode(value: Any, array_at: Callable[[int], np.ndarray]) -> Any:
         case {"record": str(name), "fields": dict(state)}:
             return Node(name, named(state))
         case {"estimator": str(name), "parameters": dict(given), "fitted": dict(fitted)}:
-            estimator_class(name)  # Its import registers the records inside it.
+            # Importing the estimator registers the records inside it.
+            estimator_class(name)
             return Node(name, named(fitted), named(given))
         case dict():
             raise ValueError(f"it holds something unknown, {str(value)[:60]}")

@@ -12,15 +12,18 @@ from skancestry._kernels import MISSING
 
 T = TypeVar("T")
 
+# The readers hold about this many calls at a time before they pack them.
 BLOCK_CALLS = 1 << 19
-# A VCF's placeholders for any other allele, and a number that no call of an allele has.
+# A VCF's placeholders for any other allele.
 ANY_OTHER_ALLELE = ("<NON_REF>", "<*>")
+# The number given to an allele that a record does not name. No call has it.
 UNNAMED_ALLELE = 127
+# cyvcf2's and VCF Zarr's code for the absent second allele of a haploid call.
 _NO_SECOND_COPY = -2
 
 
 def block_length(width: int) -> int:
-    """How many lines of ``width`` calls to take at a time: whole words of bits."""
+    """Return how many lines of ``width`` calls to take at a time, as a multiple of 64."""
     return 64 * min(max(1, BLOCK_CALLS // 64 // max(width, 1)), 256)
 
 

@@ -19,7 +19,7 @@ from skancestry.io._text import companion, data_lines, to_numbers
 
 
 def read_ped(path: Path) -> Genotypes:
-    """A line for each sample: the six columns of a .fam, then two alleles for each SNP."""
+    """Read a .ped file: for each sample, the six columns of a .fam and two alleles per SNP."""
     table = read_map(companion(path, ".map"))
     grid = CallGrid(path, snps_in_rows=False)
     _, (families, ids) = _read_lines(path, grid, 6, 2, len(table), 1 + BLOCK_CALLS // len(table))
@@ -29,7 +29,7 @@ def read_ped(path: Path) -> Genotypes:
 
 
 def read_tped(path: Path) -> Genotypes:
-    """A line for each SNP: the four columns of a .map, then two alleles for each sample."""
+    """Read a .tped file: for each SNP, the four columns of a .map and two alleles per sample."""
     annotations = read_fam(companion(path, ".tfam"))
     n = len(annotations["samples"])
     grid = CallGrid(path, snps_in_rows=True)
@@ -71,7 +71,10 @@ def _read_lines(
 
 
 def _counts_from_zero(codes: np.ndarray, distinct: Any) -> bool:
-    """Whether 1 is the only allele, or often stands beside 0, as no half of a call does."""
+    """Return whether 0 is an allele here, and not the code for missing.
+
+    It is if 1 is the only other allele, or if 0 often stands beside 1, since half calls are rare.
+    """
     words = list(distinct)
     if "0" not in words or "1" not in words:
         return False

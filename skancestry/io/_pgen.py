@@ -21,6 +21,7 @@ from skancestry.io._packing import block_length, count_allele, keeps_phase
 from skancestry.io._plink import annotate_samples, read_bim, read_fam
 from skancestry.io._text import companion, head, split
 
+# The column of the variant table that each column of a .pvar file gives.
 _PVAR_NAMES = {
     "CHROM": "chromosome",
     "POS": "position",
@@ -118,12 +119,12 @@ class _PgenCalls:
         dosages = self._dosages(reader, columns, n)
         calls = dosages.astype(np.int8)
         if np.array_equal(calls, dosages):
-            # -9 is missing, and odd.
+            # pgenlib's missing call is -9, which packs as missing because it is odd and negative.
             return PackedMatrix.from_snp_rows(calls)
         return as_matrix(np.where(dosages < 0, np.float32(np.nan), dosages).T)
 
     def _dosages(self, reader: Any, columns: np.ndarray, n: int) -> np.ndarray:
-        """Of the first ALT allele, and negative where missing."""
+        """Return the dosages of the first ALT allele, negative where missing."""
         dosages = np.empty((len(columns), n), np.float32)
         offsets = self.allele_offsets
         if offsets is None:

@@ -22,11 +22,16 @@ MIN_MAPPING_QUALITY = 20
 MIN_BASE_QUALITY = 13
 # The flags of unmapped, secondary, failed, duplicate and supplementary reads.
 _UNUSED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
+# The flag of a read that has a mate.
 _PAIRED = 0x1
+# The flag of a read whose pair is properly aligned.
 _PROPER = 0x2
-# An index finds a place to within 16 kb, so it saves nothing between sites closer than this.
+# The index is used to skip gaps between sites from this many bases. It finds a place only to within
+# 16 kb, so shorter skips save nothing.
 _MIN_GAP_TO_SKIP = 1 << 15
+# The bases are handed on in tables of about this many rows, which bounds memory.
 _BASES_AT_ONCE = 1 << 20
+# What is recorded of each base.
 _COLUMNS = ["site", "sample", "fragment", "base", "quality"]
 
 
@@ -86,7 +91,8 @@ class Pileup:
                 if read.flag & _UNUSED or read.flag & (_PAIRED | _PROPER) == _PAIRED:
                     continue
                 if read.mapping_quality >= MIN_MAPPING_QUALITY:
-                    # Overlapping mates are near each other, so only a rare pair is parted here.
+                    # Overlapping mates are near each other in the file, so a new table rarely
+                    # separates a pair.
                     if len(found) > _BASES_AT_ONCE * len(_COLUMNS):
                         yield _once_a_fragment(found)
                         found = array("q")
@@ -113,7 +119,8 @@ class Pileup:
 
     def _regions(self, by_contig: dict[int, Any]) -> Iterator[tuple[Any, int, int]]:
         """Runs of reads, each with the range of its contig's sites that it is read for."""
-        # Finding a place in a CRAM file decodes thousands of reads.
+        # Only an indexed BAM is read by region. Finding a place in a CRAM file decodes thousands of
+        # reads.
         if not (self.file.is_bam and self.file.has_index()):
             yield self.file, 0, np.iinfo(int).max
             return
@@ -162,7 +169,7 @@ class Pileup:
                 found.extend((row, sample, fragment, ord(base), quality))
 
     def _genome_base(self, read: Any, position: int) -> str:
-        """``samtools calmd -e`` writes = for each base that is the genome's own."""
+        """Return the genome's base, for which ``samtools calmd -e`` writes = in a read."""
         import pysam
 
         if self._fasta is None:
@@ -181,7 +188,7 @@ class Pileup:
 
 
 def _offset(cigar: list[tuple[int, int]], along_genome: int) -> int | None:
-    """The place in a read of the base so far from its start, or None within a gap."""
+    """Return the index in a read of the base `along_genome` from its start, or None in a gap."""
     along_read = 0
     for operation, length in cigar:
         in_read = operation in (0, 1, 4, 7, 8)
@@ -194,7 +201,7 @@ def _offset(cigar: list[tuple[int, int]], along_genome: int) -> int | None:
 
 
 def _once_a_fragment(found: array[int]) -> pd.DataFrame:
-    """Mates that overlap are one molecule: keep the better base, and neither if they differ."""
+    """Count overlapping mates once: keep the better base, or neither if they differ."""
     table = pd.DataFrame(np.array(found).reshape(-1, len(_COLUMNS)), columns=_COLUMNS)
     table = table.sort_values("quality", ascending=False, kind="stable")
     table = table.drop_duplicates(["site", "sample", "fragment", "base"])

@@ -13,6 +13,7 @@ from skancestry.io._layout import count_fields, read_columns
 from skancestry.io._samples import family_labels, sample_ids
 from skancestry.io._text import data_lines, split
 
+# The columns of a .map file and their types. A .bim file starts with the same.
 MAP_COLUMNS = {"chromosome": "category", "id": object, "cm": float, "position": int}
 
 

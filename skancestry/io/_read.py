@@ -196,7 +196,7 @@ def finish(part: Part, genetic_map: Paths | None, n_autosomes: int | None) -> Ge
     genotypes, variants = part.genotypes, part.variants
     # A negative position is how PLINK's files exclude a SNP.
     included = variants["position"].to_numpy() >= 0
-    # A panel without a map cannot be phased.
+    # Phased data must have had a real map, so their positions are not doubted.
     made_up = None if genotypes.is_phased else _why_made_up(variants)
     if genetic_map is not None:
         variants = apply_map(variants, expand(genetic_map), is_made_up=bool(made_up))
@@ -217,7 +217,7 @@ def finish(part: Part, genetic_map: Paths | None, n_autosomes: int | None) -> Ge
 
 
 def _why_made_up(variants: pd.DataFrame) -> str | None:
-    """A file's own cM vouch for its places."""
+    """Return why the positions look made up, or None. A file's own cM vouch for them."""
     positions = variants["position"].to_numpy()
     chromosomes = variants["chromosome"].array
     if not np.array_equal(variants["cm"], positions.clip(0) / BASES_PER_CM):

@@ -14,6 +14,7 @@ import numpy as np
 from skancestry._wording import some_of
 from skancestry.io._faults import fault, quoted
 
+# The labels that mean "unknown", in lower case.
 _UNLABELLED = {"", "-", "--", ".", "?", "-9", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 
 

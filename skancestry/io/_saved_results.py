@@ -13,8 +13,10 @@ from skancestry.io._headings import SUMMARIES
 from skancestry.io._sheet import composed, find_rows, read_lines
 from skancestry.io._text import NO_NUMBER, NUMBER
 
+# The values of a result's flag column.
 _FLAGS = ["ok", "unexplained", "too_few_calls"]
-# The apostrophes by which the writer kept a name from running as a formula.
+# The apostrophes that the writer puts before a name to keep a spreadsheet from running it as a
+# formula.
 _GUARD = re.compile(r"(^|[,;\t\r\n])'(?=[\s\"]*[=+\-@])")
 
 
@@ -46,7 +48,7 @@ def _json_cells(path: Path) -> pd.DataFrame:
 
 
 def _table_cells(path: Path) -> pd.DataFrame:
-    """The flags show where the table lies, however a spreadsheet has saved it since."""
+    """Read a result's cells, locating the table by its flags in case a spreadsheet has moved it."""
     lines = read_lines(path, _FLAGS, composed)
     _, rows = find_rows(path, lines, ["sample", *_FLAGS], composed)
     fields = [[_GUARD.sub(r"\1", cell) for cell in row] for _, row in rows]

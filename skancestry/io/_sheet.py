@@ -25,9 +25,12 @@ from skancestry.io._samples import name_key
 from skancestry.io._text import FRACTION, NO_NUMBER, NUMBER, Row, heading, split
 from skancestry.io._workbook import read_sheets
 
+# The largest table of names that is read, since it is held in memory whole.
 _MAX_BYTES = 1 << 28
+# The header is sought among this many of the first lines.
 _LINES_TO_SEARCH = 2000
-# Among so many samples, two are of one population.
+# A column whose values all differ in this many rows holds IDs. Among so many samples, two would be
+# of one population.
 _MANY_ROWS = 20
 
 Key = Callable[[str], str]
@@ -50,7 +53,7 @@ def read_lines(path: Path, names: list[str], key: Key) -> list[str]:
 
 
 def _sheets_with(path: Path, wanted: set[str], key: Key) -> str:
-    """As text: the sheet that best looks like labels of the ``wanted``, and those that go on."""
+    """Return as text the sheet that best labels the ``wanted``, and any that continue it."""
     sheets = {title: rows for title, rows in read_sheets(path, _MAX_BYTES).items() if len(rows)}
     found = {t: wanted.intersection(map(key, s.to_numpy().ravel())) for t, s in sheets.items()}
 
@@ -159,7 +162,7 @@ class Sheet:
         return sorted(filled - {self.key_column})
 
     def number_columns(self) -> list[int]:
-        """The filled ones, without totals, or text under a heading such as sex or remarks."""
+        """Return the columns that may hold shares, without totals or text such as remarks."""
 
         def is_extra(column: int) -> bool:
             name = heading(_cell((0, self.header), column))
@@ -170,7 +173,7 @@ class Sheet:
         return [c for c in sorted(named.union(self.filled_columns())) if not is_extra(c)]
 
     def holds_numbers(self, columns: list[int]) -> bool:
-        """Whether these do, but for a slip here and there."""
+        """Return whether nearly all the filled cells of `columns` are numbers."""
         cells = [_cell(row, column) for row in self.rows for column in columns]
         filled = [cell for cell in cells if cell not in NO_NUMBER]
         is_number = [bool(NUMBER.fullmatch(cell) or FRACTION.fullmatch(cell)) for cell in filled]
@@ -206,7 +209,7 @@ class Sheet:
         )
 
     def _may_be_labels(self, cells: tuple[str, ...]) -> bool:
-        """Not a second ID, nor the 0, -9 or ID in the columns that PLINK has no use for."""
+        """Return False for a column of further IDs, or of PLINK's placeholders 0, -9 or the ID."""
         ids = (fields[self.key_column] for _, fields in self.rows)
         return not (
             all(cell in ("0", "-9", name) for cell, name in zip(cells, ids))
@@ -252,7 +255,10 @@ def _key_column(rows: list[Row], wanted: set[str], key: Key, header: list[str]) 
 
 
 def _header(header: list[str], matched: list[Row], key_column: int) -> list[str]:
-    """The row above may also be that of a sample without genotypes."""
+    """Return the header aligned with the rows, or [] if it is itself a row of data.
+
+    The row above the matched ones may be that of a sample without genotypes.
+    """
     values = {cell for _, fields in matched for cell in fields if cell}
     cells = header[key_column + 1 :] or ["x"]
     are_numbers = all(NUMBER.fullmatch(cell) or cell in NO_NUMBER for cell in cells)

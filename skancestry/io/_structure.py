@@ -31,15 +31,17 @@ from skancestry.io._text import (
     with_cell_breaks,
 )
 
-# The label, population, flag, location, phenotype and one more, as fastStructure has it.
+# The most columns before the loci: label, population, flag, location, phenotype and one more, as in
+# fastStructure.
 _MAX_LEADING = 6
-# No chromosome has this many cM, and PLINK writes base pairs.
+# Larger distances are base pairs, which PLINK writes. No chromosome has this many cM.
 _MAX_CM = 10_000
-# Four bases and a code for missing.
+# A locus has at most this many values: four bases and a code for missing.
 _MOST_VALUES_OF_A_LOCUS = 5
-# So many rows under every ID are those of polyploids.
+# If every ID has one of these numbers of rows, the samples are polyploid.
 _PLOIDIES = ({3}, {4}, {6})
-# Nearly every missing allele has a missing partner, but a few calls are half made.
+# In the right layout, this fraction of the missing alleles have a missing partner. A few calls are
+# half made.
 _LEAST_PAIRED_GAPS = 0.9
 # Correlations that differ by this many standard errors do not differ by chance.
 _STANDARD_ERRORS = 3
@@ -107,7 +109,7 @@ def _read_rows(path: Path) -> tuple[list[Row], CodedCells]:
 
 
 def _rows_under_each_id(path: Path, column: list[str]) -> int | None:
-    """One or two, or None if the first column holds populations or alleles."""
+    """Return how many rows each ID has, one or two, or None if the first column holds no IDs."""
     runs = [len(list(run)) for _, run in groupby(column)]
     values = set(column)
     recurs = len(values) < len(runs) and len(values) <= _MOST_VALUES_OF_A_LOCUS
@@ -122,7 +124,7 @@ def _rows_under_each_id(path: Path, column: list[str]) -> int | None:
 
 
 def _rows_by_pairs(path: Path, cells: CodedCells) -> int:
-    """Without IDs or marker names: whether neighbouring columns are one call, or rows are."""
+    """Infer whether a sample has one row or two, in a file without IDs or marker names."""
     n_lines, width = cells.codes.shape
     if n_lines % 2:
         return 1
@@ -149,7 +151,10 @@ def _rows_by_pairs(path: Path, cells: CodedCells) -> int:
 
 
 def _count_leading(cells: np.ndarray, words: np.ndarray, n_ids: int) -> int:
-    """The columns before the loci hold a value a sample: words, many values, or values in runs."""
+    """Count the columns before the loci.
+
+    Those hold one value per sample: words, many different values, or values in runs.
+    """
 
     def describes_samples(column: np.ndarray) -> bool:
         values = [word for word in words[np.unique(column)] if not word.startswith(("-", "0"))]
@@ -166,7 +171,10 @@ def _count_leading(cells: np.ndarray, words: np.ndarray, n_ids: int) -> int:
 
 
 def _place(path: Path, line: int, cells: list[str], n_loci: int) -> dict[str, Any]:
-    """From each marker's distance to the one before it, which is -1 where a chromosome starts."""
+    """Return the markers' chromosomes and cM, from each one's distance to the one before.
+
+    The distance is -1 where a chromosome starts.
+    """
     if len(cells) != n_loci:
         raise wrong_width(path, line, len(cells), f"the distances of {n_loci:,} markers")
     steps = to_numbers(path, cells, [line] * n_loci, "distance", float)

@@ -41,23 +41,29 @@ from skancestry.io._text import (
     uncompressed,
 )
 
+# A column's name that ends in its counted allele, and perhaps the other, as PLINK writes it.
 _NAMED_ALLELE = re.compile(r"(.+)_([ACGTN]+|[BDI0-4.*-]|<.+?>)(?:\(/(.+)\))?")
 # The counted allele's column and the other's. PLINK's .traw calls the other allele ALT.
 _ALLELE_COLUMNS = [("counted", "alt"), ("counted", "other"), ("alt", "ref"), ("b", "a")]
 # bcftools query numbers its headings, and follows a sample's with the field: [4]Rex:TGT.
 _BCFTOOLS_MARKS = re.compile(r"^\[\d+\]|:(T?GT|DS)$")
+# The first columns of a consumer test's raw data.
 _PLACE = ["rsid", "chromosome", "position"]
+# Headings that say what a column holds, and so are not the name of its sample.
 _NO_NAMES = ("gt", "call", "calls", "geno", "genotypes", "dosage")
 # What laboratories write at the start of the rows above a header. DArT writes a star.
 _ABOVE_HEADER = ("*", "plate", "well", "row", "column", "batch")
-# So many gaps do not all fall into pairs of columns by chance.
+# It takes this many missing cells, all in pairs of columns, to rule out chance.
 _FEWEST_PAIRED_GAPS = 10
-# The first rows and columns of a table show whether they do.
+# That test looks at this many of the first rows and columns.
 _SIDE_TO_TELL_PAIRS = 512
 
 
 def find_table(path: Path, lines: list[Line]) -> Table:
-    """Find the header. Only one sample's ID, chromosome, position and call need none."""
+    """Find the table and its header.
+
+    Only a file of one sample's SNP IDs, chromosomes, positions and calls may lack a header.
+    """
     table = Table.find(path, lines, _holds_calls)
     if table.names[:1] and table.names[0].startswith("[1]"):
         table = replace(table, names=[_BCFTOOLS_MARKS.sub("", name) for name in table.names])
@@ -97,7 +103,7 @@ def _holds_calls(fields: list[str]) -> bool:
 
 
 def has_snps_in_rows(table: Table) -> bool:
-    """Rows are samples unless the header names a column of SNPs."""
+    """Return whether the header names a column of SNPs. Otherwise the rows are samples."""
     return bool(find_columns(table.names, SNP_ROLES).keys() & {"snp", "chromosome", "position"})
 
 
@@ -130,7 +136,7 @@ def read_snp_table(table: Table) -> Genotypes:
 
 
 def _read_one_sample(table: Table, calls: list[int]) -> Genotypes:
-    """A consumer test's raw data do not name their sample, which gets the file's name."""
+    """Read a consumer test's raw data. Their unnamed sample gets the file's name."""
     if table.separator == "\t" and len(table.names) == len(_PLACE) + len(calls):
         # AncestryDNA's files may have runs of tabs and spaces between their columns.
         table = replace(table, separator=None)
@@ -171,7 +177,7 @@ def read_snp_rows(
     doubtful: list[str] = []
 
     def is_snp(row: Row) -> bool:
-        """A row of units or of remarks has neither a place nor a call."""
+        """Return False for a row of units or remarks, which has neither a place nor a call."""
         fields = row[1]
         if fields[0].lower() in SUMMARIES:
             return keeps_summary(fields[0], [fields[at] for at in samples], doubtful)
@@ -214,7 +220,7 @@ def read_snp_rows(
 
 
 def sample_columns(table: Table) -> tuple[dict[str, int], CallColumns]:
-    """In a table of samples: the columns that describe them by role, and those of the calls."""
+    """Return a table of samples' descriptive columns by role, and its columns of calls."""
     roles = find_columns(table.names, SAMPLE_ROLES)
     if "sample" not in roles:
         roles["sample"] = min({0, 1, 2, 3} - set(roles.values()))
@@ -300,7 +306,8 @@ def _fill(
     rows = iter(rows)
     while True:
         start = len(numbers)
-        # No row is held: the garbage collector would visit each of them again and again.
+        # Keep no list of rows, since the garbage collector would visit each of them again and
+        # again.
         for line, fields in islice(rows, batch_size):
             numbers.append(line)
             cells += calls_of(fields)
@@ -312,14 +319,14 @@ def _fill(
 
 
 def _picker(columns: list[int]) -> Callable[[list[str]], Sequence[str]]:
-    """What takes these fields of a row, as a sequence however few they are."""
+    """Return a function that takes these fields of a row, always as a sequence."""
     if len(columns) > 1:
         return itemgetter(*columns)
     return itemgetter(slice(columns[0], columns[0] + 1) if columns else slice(0))
 
 
 def _refuse_frequencies(table: Table, matrix: Matrix, names: list[str]) -> None:
-    """Frequencies, rates and scores pass for dosages, but never exceed 1."""
+    """Refuse a column of frequencies or scores, which pass for dosages but never exceed 1."""
     if not isinstance(matrix, DenseMatrix):
         return
     for name, values in zip(names, matrix.values):
@@ -329,7 +336,10 @@ def _refuse_frequencies(table: Table, matrix: Matrix, names: list[str]) -> None:
 
 
 def _refuse_paired_gaps(path: Path, matrix: Matrix, snps_in_rows: bool) -> None:
-    """Alleles 1 and 2 pass for dosages, but their 0 or NA always fills two columns side by side."""
+    """Refuse alleles 1 and 2 in pairs of columns, which would pass for dosages.
+
+    They show by their missing calls, which always fill two columns side by side.
+    """
     corner = slice(_SIDE_TO_TELL_PAIRS)
     values = matrix.take(corner, corner).to_array()
     gaps = ~((values.T if snps_in_rows else values) > 0)

@@ -29,6 +29,7 @@ else:
 Line = tuple[int, str]
 Row = tuple[int, list[str]]
 
+# The function that opens each kind of compressed file.
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bgz": gzip.open,
@@ -37,18 +38,27 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".zst": zstd.open,
 }
 COMPRESSED = (*_OPENERS, ".zip")
+# The errors that the decompressors raise on a damaged file.
 _DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
-# As plink2 --make-bpgen writes.
+# The files that may take the place of others, as in the sets that plink2 --make-bpgen writes.
 _STAND_INS = {".pvar": ".bim", ".psam": ".fam"}
+# This many lines, not counting comments, are read to tell a file's layout.
 _HEAD_LINES = 40
+# Fewer are read once they hold this many characters.
 _HEAD_CHARACTERS = 1 << 21
+# A position of this size or more is refused.
 LARGEST_NUMBER = 1e12
 # No text file holds this character, so it can stand between cells that hold any other.
 CELL_BREAK = "\0"
+# The quotes that a field gains when it is saved as CSV more than once.
 _EXTRA_QUOTES = re.compile(r'^"*([^"]*)"*$')
+# The characters that `heading` removes.
 _NO_LETTER_OR_DIGIT = re.compile(r"[\W_]")
+# A number, with a decimal point or comma, and perhaps a percent sign.
 NUMBER = re.compile(r"(-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?|[.,]\d+)\s*%?")
+# A fraction such as 1/4.
 FRACTION = re.compile(r"(\d{1,6}) ?/ ?([1-9]\d{0,5})")
+# The cells that stand for a missing number.
 NO_NUMBER = {"", ".", "-", "--", "---", "NA", "N/A", "NaN", "nan"}
 
 
@@ -115,7 +125,7 @@ def numbered_lines(path: Path) -> Iterator[Line]:
 
 
 def data_lines(path: Path) -> Iterator[Line]:
-    """Those that are no comment."""
+    """Yield the numbered lines that are not comments."""
     return (line for line in numbered_lines(path) if not is_comment(line[1]))
 
 
@@ -155,7 +165,10 @@ def split(line: str, separator: str | None) -> list[str]:
 
 
 def with_cell_breaks(line: str, separator: str | None) -> str:
-    """The fields of `split` with `CELL_BREAK` between them, mostly without making each a string."""
+    """Return the fields that `split` gives, joined by `CELL_BREAK`.
+
+    Most lines take a fast path that makes no string for each field.
+    """
     plain, gap = (line, separator) if separator else (line.strip().replace("\t", " "), " ")
     quoted_parts = plain.split('"')[1::2]
     has_real_quotes = "" in quoted_parts or gap in "".join(quoted_parts)

@@ -35,18 +35,21 @@ from skancestry.io._vcf_likelihoods import (
 )
 from skancestry.io._vcf_sites import copy_sites
 
-# htslib reads a field as text unless the header declares it.
+# The types of the fields that are added to a header that lacks them. htslib would otherwise read
+# them as text.
 _FIELD_TYPES = dict.fromkeys(DEPTH_FIELDS, "Integer") | dict.fromkeys(IMPUTED_FIELDS, "Float")
 _FIELD_TYPES |= LIKELIHOOD_FIELDS
-# Polyploid calls may be a mitochondrion's, under an unknown name. It has fewer bases than this.
+# Up to this many records may have polyploid calls, since those may be a mitochondrion's under an
+# unknown name. It has fewer bases than this.
 _MAX_POLYPLOID_RECORDS = 20_000
-# A mitochondrion is also a smaller share of a file's records than this.
+# They must also be less than this fraction of the file's records.
 _MAX_POLYPLOID_SHARE = 0.1
-# Even at a depth of 0.01, so many sites have some reads, which show that the depth is low.
+# The depth is judged on this many sites. Even at a depth of 0.01, some of them have reads.
 _COLUMNS_TO_JUDGE_DEPTH = 4096
 # Deep sequencing, which is the common case, already shows in this many sites.
 _COLUMNS_TO_SEE_DEPTH = 64
-# More records would outlive the garbage collector's young generations, which slows the reading.
+# The most records in a batch. More would outlive the garbage collector's young generations, which
+# slows the reading.
 _MAX_RECORDS_HELD = 1024
 # The kinds of values that can be read, as messages name them.
 _CALLS = "GT"
@@ -59,9 +62,9 @@ Column = tuple[str, str, int, str, str, int, np.ndarray, Any]
 
 @dataclass(frozen=True)
 class _Source:
-    """Messages name ``path``. The records are read from ``data``, which may be a part of it.
+    """The file to read: messages name ``path``, and the records come from ``data``.
 
-    ``contigs`` are those to add to the header.
+    ``data`` may be a copy of part of the file. ``contigs`` are added to its header.
     """
 
     path: Path
@@ -113,7 +116,8 @@ def _choose(source: _Source, likelihoods: bool | None) -> str:
         start = _read(source, _LIKELIHOODS, _COLUMNS_TO_JUDGE_DEPTH).matrix
     if not start.is_shallow().any():
         return _CALLS
-    # Imputed calls know more than their own reads. They are phased throughout, or some have none.
+    # Prefer imputed calls, which use more than their own reads. They show by being phased
+    # throughout, or by some having no reads.
     calls = _read(source, _CALLS, _COLUMNS_TO_JUDGE_DEPTH)
     assert calls.variants is not None
     return _CALLS if calls.is_phased or calls.variants.attrs["has_imputed"] else _LIKELIHOODS
@@ -202,7 +206,7 @@ class _Fields:
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """As ``np.array``, which is slow to join many arrays as short as one or two samples' calls."""
+    """Stack arrays of one shape. ``np.array`` is slow on many that hold only a few calls each."""
     first = arrays[0]
     if first.dtype.kind not in "if":  # Texts differ in their widths.
         return np.array(arrays)
@@ -256,7 +260,8 @@ def _columns(source: _Source, vcf: Any, kind: str, contigs: set[str]) -> Iterato
                 name, ref = record.ID or NO_ID, record.REF
                 for number, alt in enumerate(alts[: UNNAMED_ALLELE - 1] or [NO_ALLELE], 1):
                     if alt in ANY_OTHER_ALLELE:
-                        # It has the likelihoods of the model's allele where no read shows that.
+                        # The symbolic allele carries the likelihoods of the model's allele where no
+                        # read shows that one.
                         if number > 1 and kind != _LIKELIHOODS:
                             continue
                         alt = NO_ALLELE

@@ -8,8 +8,11 @@ from typing import Any
 
 from skancestry.io._faults import fault
 
+# The start of a bgzip file.
 _BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
+# The empty block that ends every whole bgzip file.
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+# The end of a plain file that stops within a call.
 _PART_OF_A_CALL = re.compile(rb"\t[\d.]+[/|]?\Z")
 
 
@@ -38,7 +41,7 @@ def open_vcf(path: Path, **options: Any) -> Any:
 
 
 def _check_ending(path: Path) -> None:
-    """Find the cuts that htslib takes for the end of the file, or on which cyvcf2 crashes."""
+    """Refuse a truncated file that htslib would take for whole, or on which cyvcf2 would crash."""
     with open(path, "rb") as stream:
         start = stream.read(16)
         stream.seek(max(0, path.stat().st_size - len(_BGZF_END)))

@@ -12,11 +12,13 @@ from skancestry._kernels import LikelihoodMatrix, read_log_chances
 from skancestry.io._evidence import Records, Tally
 from skancestry.io._faults import fault
 
+# The fields that give likelihoods, and their types.
 LIKELIHOOD_FIELDS = {"PL": "Integer", "GL": "Float", "AD": "Integer"}
 # Counts of reads come without qualities, so each is taken for a base of quality 20.
 _ERROR_RATE = 0.01
+# The log10 likelihood of one read of each allele, by genotype.
 _BY_READ = read_log_chances(_ERROR_RATE)
-# A call without a depth among likelihoods, as from an array, is as sure as so many reads.
+# A call without a depth among likelihoods, as from an array, counts as this many reads.
 _READS_OF_A_BARE_CALL = 30
 
 
@@ -99,7 +101,7 @@ def likelihood_block(
 
 
 def _has_numbers(values: np.ndarray | None) -> bool:
-    """A field that is "." in every sample has one column."""
+    """Return whether a field has values. One that is "." in every sample has only one column."""
     return values is not None and values.shape[1] > 1 and values.dtype.kind in "if"
 
 
@@ -107,7 +109,8 @@ def _by_alt(logs: np.ndarray, n_alts: int, name: str) -> np.ndarray:
     if n_alts == 1 and logs.shape[1] == 3:
         return logs[:, None]
     alts = np.arange(1, n_alts + 1)
-    if logs.shape[1] == n_alts + 1:  # Haploid: it shows one allele, as one read does.
+    # A haploid call shows one allele, as one read does.
+    if logs.shape[1] == n_alts + 1:
         zero, two = np.broadcast_arrays(logs[:, :1], logs[:, alts])
         either = np.logaddexp(zero * np.log(10), two * np.log(10)) / np.log(10) - np.log10(2)
         return np.stack([zero, np.minimum(either, 0), two], axis=2)
@@ -119,7 +122,10 @@ def _by_alt(logs: np.ndarray, n_alts: int, name: str) -> np.ndarray:
 
 
 def _from_calls(record: Any, n_alts: int) -> np.ndarray:
-    """As if a call's reads all showed its alleles. Dropping such sites would drop most 0/0."""
+    """Derive likelihoods from a record's calls, as if all their reads showed the called alleles.
+
+    Dropping the records that have only calls would drop most 0/0 sites.
+    """
     alleles = record.genotype.array()[:, :-1]
     if "DP" in record.FORMAT:
         depths = record.format("DP")[:, :1]

@@ -25,7 +25,7 @@ from skancestry.io._vcf_files import open_vcf
 
 # The file is read in pieces of this many bytes.
 _PIECE_BYTES = 1 << 22
-# A line has at least eight fields, and a binary record is longer still.
+# No record is shorter: a line has at least eight fields, and a binary record is longer still.
 _LEAST_RECORD_BYTES = 8
 # The first records are kept too, so that a message can show what the file's SNPs look like.
 _FIRST_RECORDS = 16
@@ -33,12 +33,20 @@ _FIRST_RECORDS = 16
 _BYTES_PER_LOOKUP = 1 << 14
 # This many sites are looked up first, to see whether the file has the model's positions.
 _SITES_TO_TRY = 100
-# On another genome build, half of the positions have one of the model's alleles by chance.
+# The index is used only if this fraction of them have one of the model's alleles. On another genome
+# build, half do by chance.
 _LEAST_FOUND = 0.9
 # A BCF starts with five bytes that name its version, and then the length of its header.
 _BCF_HEADER_START = 9
-_TAB, _NEWLINE, _ZERO, _COMMENT, _SMALL_A, _SMALL_Z = b"\t\n0#az"
-# A line without a position is always kept: it is the header's, or else htslib says what is wrong.
+# The bytes that the compiled scan looks for.
+_TAB = ord("\t")
+_NEWLINE = ord("\n")
+_ZERO = ord("0")
+_COMMENT = ord("#")
+_SMALL_A = ord("a")
+_SMALL_Z = ord("z")
+# The position given to a line that has none. Such a line is always kept: it is the header's, or
+# else htslib says what is wrong.
 _NO_POSITION = -1
 
 
@@ -58,7 +66,10 @@ def copy_sites(path: Path, sites: pd.DataFrame, copy: Path) -> int | None:
 
 
 def _index_pays(path: Path, n_sites: int) -> bool:
-    """An index that is older than its file may be another file's, and is not used."""
+    """Return whether the file has an up-to-date index, and is large enough for it to save time.
+
+    An index that is older than its file may be another file's.
+    """
     own = path.stat()
     indexes = (Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi"))
     ages = [index.stat().st_mtime for index in indexes if index.exists()]
@@ -173,7 +184,7 @@ def _find_lines(data: np.ndarray, ends: np.ndarray, positions: np.ndarray, ids: 
 def _find_binary_records(
     data: np.ndarray, ends: np.ndarray, positions: np.ndarray, ids: np.ndarray
 ) -> int:
-    """As `_find_lines`, in a BCF.
+    """Write each whole BCF record's end, position and ID hash, and return their number.
 
     A record starts with eight numbers of four bytes. The first two add up to the length of the
     rest, and the fourth is the position, from 0. Then comes the ID, after a byte whose high half is

@@ -14,7 +14,7 @@ from skancestry.io._text import companion, numbered_lines
 
 
 def read_012(path: Path) -> Genotypes:
-    """A line for each sample: its number, and its copies of each ALT allele, or -1.
+    """Read a line for each sample: its number, and its copies of each ALT allele or -1.
 
     The files name no alleles, so they match only dosages that name none either.
     """

@@ -14,7 +14,10 @@ import pandas as pd
 
 from skancestry.io._faults import fault
 
-_MAX_ROWS, _MAX_COLUMNS = 1 << 20, 1 << 14
+# The most rows that an Excel sheet holds.
+_MAX_ROWS = 1 << 20
+# The most columns that it holds.
+_MAX_COLUMNS = 1 << 14
 
 
 def read_sheets(path: Path, max_bytes: int) -> dict[str, pd.DataFrame]:
@@ -47,7 +50,8 @@ def sheet_writer(path: Path, decimals: int) -> Iterator[Callable[[pd.DataFrame],
         if not isinstance(value, str):
             return None if pd.isna(value) else value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
-        text.data_type = "s"  # Or else =cmd() is a formula.
+        # Mark the cell as text, or a name such as =cmd() would be a formula.
+        text.data_type = "s"
         return text
 
     def write(block: pd.DataFrame) -> None:

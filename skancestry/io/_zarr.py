@@ -19,7 +19,9 @@ from skancestry.io._faults import fault
 from skancestry.io._packing import ANY_OTHER_ALLELE, UNNAMED_ALLELE, block_length, count_alt
 from skancestry.io._samples import sample_ids
 
+# The entries of ``variant_allele`` that name no allele.
 _NOT_AN_ALLELE = ("", ".", *ANY_OTHER_ALLELE)
+# The arrays that a store must have.
 _REQUIRED = (
     "call_genotype",
     "sample_id",
@@ -32,7 +34,7 @@ _REQUIRED = (
 
 @dataclass(frozen=True)
 class _StoreReader:
-    """Column j counts allele number ``alts[j]`` of the record ``records[j]``."""
+    """A reader of the calls. Column j counts allele ``alts[j]`` of record ``records[j]``."""
 
     path: Path
     records: np.ndarray
