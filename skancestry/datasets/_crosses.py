@@ -25,6 +25,7 @@ from skancestry._solvers.validation._breeding import (
 from skancestry.datasets._mosaics import with_matrix
 from skancestry.datasets._panel import make_panel, numbered
 
+# `make_study` breeds its crosses from this many unrelated animals of each population.
 _FOUNDERS_PER_POPULATION = 16
 
 
@@ -74,7 +75,7 @@ def make_crosses(
         Each is a list of the populations of 2, 4, 8 or more ancestors, mates side by side; or a
         string such as ``"AAAABBCC"``, whose letters stand for random populations; or ``"deep"``,
         for five generations of free mixing; or ``"old30"``, with any number, for two to four
-        populations that mixed so many generations ago. By default the 11 trees of
+        populations that mixed that many generations ago. By default the 11 trees of
         great-grandparents.
     doubled_haploids : bool
         Whether each sample is one gamete of its cross, twice over, like a recombinant inbred line.
@@ -145,7 +146,7 @@ def make_study(
     rng = generator(random_state)
     sizes = np.broadcast_to(n_per_population, n_populations)
     n_sibs = np.maximum(np.broadcast_to(options.get("family_size", 1), n_populations), 1)
-    # The founders are one animal of each of the families that follow the references'.
+    # The founders come from further families than the references', one animal from each.
     firsts = -(-sizes // n_sibs) * n_sibs
     totals = firsts + _FOUNDERS_PER_POPULATION * n_sibs
     panel = make_panel(n_populations, totals, n_snps, phased=True, random_state=rng, **options)
@@ -183,7 +184,7 @@ def _doubled_haploids(
     rng: np.random.Generator,
     genetic_map: GeneticMap,
 ) -> Crosses:
-    """One more generation gives each cross's gamete, as its offspring's first copy."""
+    """Breed one more generation, and double each offspring's first copy, which is a gamete."""
     if not X.is_phased or Y.max(axis=1).min() < 1:
         raise ValueError("Doubled haploids need purebred founders, with their phase or a map.")
     deeper = [p if isinstance(p, OldMixture) else np.tile(p, 2) for p in pedigrees]

@@ -8,7 +8,8 @@ from skancestry._estimators._seeds import generator
 from skancestry._genotypes import GeneticMap, Genotypes
 from skancestry._kernels import Matrix, PackedMatrix
 
-# Runs of homozygosity then average 20 cM, as when parents share a great-grandparent or so.
+# The rate at which an inbred animal's second copy changes its source. Runs of homozygosity then
+# average 20 cM, as when parents share a great-grandparent or so.
 _RUNS_PER_MORGAN = 5
 
 
@@ -24,7 +25,7 @@ class Mosaics:
     def draw(
         self, sources: np.ndarray, per_morgan: float, chances: list[float] | None = None
     ) -> np.ndarray:
-        """A haplotype that copies one of ``sources``, drawn afresh ``per_morgan`` times."""
+        """Return a mosaic of `sources`, whose source is redrawn `per_morgan` times per Morgan."""
         length = self.morgans[-1]
         cuts = self.rng.uniform(0, length, self.rng.poisson(per_morgan * length))
         edges = np.union1d(self.starts, np.searchsorted(self.morgans, cuts)).tolist()
@@ -34,11 +35,11 @@ class Mosaics:
         )
 
     def gamete(self, parent: np.ndarray) -> np.ndarray:
-        # Half of the draws keep the strand, which leaves one crossover a Morgan.
+        # Half of the draws keep the strand, so two per Morgan give one crossover per Morgan.
         return self.draw(parent, 2)
 
     def as_sibs(self, animals: np.ndarray, full_sibs: bool) -> np.ndarray:
-        """As many sibs as these unrelated animals, (n, 2, p), whose copies make the parents."""
+        """Turn unrelated `animals`, (n, 2, p), into n sibs whose parents are made from them."""
         if len(animals) == 1:
             return animals
         sire, dam = animals[:2, 0], animals[:2, 1]
@@ -47,7 +48,7 @@ class Mosaics:
         )
 
     def inbred(self, animal: np.ndarray, inbreeding: float) -> np.ndarray:
-        """The animal with that part of its second copy replaced by its first."""
+        """Replace the fraction `inbreeding` of an animal's second copy by its first."""
         second = self.draw(animal, _RUNS_PER_MORGAN, [inbreeding, 1 - inbreeding])
         return np.stack([animal[0], second])
 
@@ -68,7 +69,7 @@ def make_pseudo_haploid(genotypes: Genotypes, *, random_state: Any = 0) -> Genot
 
 
 def with_matrix(genotypes: Genotypes, matrix: Matrix) -> Genotypes:
-    """The same samples and SNPs with other calls."""
+    """Return genotypes with the same samples, SNPs and labels, but the calls of `matrix`."""
     return Genotypes(
         matrix, samples=genotypes.samples, variants=genotypes.variants, labels=genotypes.labels
     )

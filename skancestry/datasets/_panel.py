@@ -13,10 +13,15 @@ from skancestry._genotypes._genetic_map import BASES_PER_CM
 from skancestry._kernels import Matrix, PackedMatrix, concatenate
 from skancestry.datasets._mosaics import Mosaics
 
+# The number of haplotypes in each block's ancestral pool.
 _ANCESTRAL_HAPLOTYPES = 24
+# The probability that an allele differs from that of its ancestral haplotype.
 _MUTATION_RATE = 0.002
+# The probability that a chromosome keeps its quantile from one block to the next, which creates LD
+# between blocks.
 _CARRY_OVER = 0.6
-# Since a breed's founders, whose haplotypes then survive in stretches of about 7 cM.
+# The generations since a breed's founders. Their haplotypes then survive in stretches of about 7
+# cM.
 _GENERATIONS = 15
 
 
@@ -57,7 +62,7 @@ def make_panel(
     relatedness : float
         The part of a population's drift that it shares with its clade, from 0 to below 1.
     n_founders : int, optional
-        Each population descends from so many animals, 15 generations ago, as a closed breed
+        Each population descends from this many animals, 15 generations ago, as a closed breed
         does. Its members then share long haplotypes, which tell more than allele frequencies.
         That adds about ``1 / (2 * n_founders)`` to ``fst``.
     family_size : int or sequence of int
@@ -131,7 +136,7 @@ def make_panel(
 
 
 def numbered(prefix: str, count: int) -> list[str]:
-    """Names that sort in their order."""
+    """Return `count` numbered names, padded with zeros so that they sort in order."""
     return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
@@ -169,7 +174,7 @@ def _drift(frequencies: np.ndarray, fst: float, rng: np.random.Generator) -> np.
 def _draw_haplotypes(
     frequencies: np.ndarray, opens_chromosome: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Invert each block's distribution at a quantile that often carries over to the next."""
+    """Draw each block's haplotype by inverse sampling, often at the previous block's quantile."""
     n_blocks = len(frequencies)
     redrawn = opens_chromosome | (rng.random((count, n_blocks)) > _CARRY_OVER)
     latest = np.maximum.accumulate(np.where(redrawn, np.arange(n_blocks), 0), axis=1)

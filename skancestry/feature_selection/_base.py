@@ -72,7 +72,8 @@ class SNPSelector(MatchingTransformer):
             return X.selection
         try:
             labelled = targets_of(y, len(X)).labelled
-        except ValueError:  # y is no ancestry, but the target of another library's estimator.
+        # This y is not ancestry, but the target of another library's estimator.
+        except ValueError:
             return X.selection
         references, Y = labelled_rows(X.matrix, y)
         earlier = X.selection or Selection(np.full(len(X), -1))
@@ -83,7 +84,7 @@ class SNPSelector(MatchingTransformer):
         return Selection(codes, earlier.replication * self._replication(references, Y, families))
 
     def _replication(self, X: Matrix, Y: np.ndarray, families: Families) -> float:
-        """`Selection.replication`, for a selector that favours the differences between labels."""
+        """Return `Selection.replication`, which is below 1 if the labels chose the SNPs."""
         return 1.0
 
     def _kept_columns(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from skancestry._kernels import Matrix
 from skancestry._solvers.panel._means import population_means
 
+# Each pair of populations keeps a shortlist of this many of its best SNPs at a time.
 _CANDIDATES = 64
 
 
@@ -29,7 +30,7 @@ class Differentiation:
             self.noise[:, columns] = frequencies * (1 - frequencies) / np.maximum(n_alleles - 1, 1)
 
     def overall(self) -> np.ndarray:
-        """Fst at each SNP: the sum over all pairs of the numerators, over that of denominators."""
+        """Return each SNP's Fst, with its numerator and denominator summed over all pairs."""
         count = np.isfinite(self.frequencies).sum(axis=0)
         total = np.nansum(self.frequencies, axis=0, dtype=float)
         squares = np.nansum(np.square(self.frequencies, dtype=float), axis=0)
@@ -51,10 +52,11 @@ def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 
 
 def balanced_choice(fst: Differentiation, eligible: np.ndarray, n_snps: int) -> np.ndarray:
-    """Return a mask of ``n_snps`` eligible SNPs, each the best left for the neediest pair.
+    """Choose ``n_snps`` eligible SNPs greedily, each the best left for the least separated pair.
 
-    That is the pair with the least Fst summed over the SNPs chosen so far, times the number of
-    turns that it has had. Without the turns, a pair that no SNP separates would take them all.
+    A pair's separation is its Fst summed over the SNPs chosen so far, times the number of turns
+    that it has had. Without the turns, a pair that no SNP separates would take them all. Returns a
+    mask.
     """
     first, second = np.triu_indices(len(fst.frequencies), 1)
     separation = np.zeros(len(first))
@@ -62,7 +64,7 @@ def balanced_choice(fst: Differentiation, eligible: np.ndarray, n_snps: int) -> 
     free = eligible.copy()
 
     def best_first(pair: int) -> Iterator[int]:
-        # A short list at a time, as a full ranking for every pair would not fit in memory.
+        # Rank a short list at a time, since a full ranking for every pair would not fit in memory.
         while True:
             yield from filter(free.__getitem__, shortlist(pair))
 

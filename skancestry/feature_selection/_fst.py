@@ -13,7 +13,7 @@ from skancestry.feature_selection._base import SNPSelector, labelled_rows
 from skancestry.feature_selection._differentiation import Differentiation, balanced_choice
 from skancestry.feature_selection._replication import replication
 
-# The size of a usual low-density chip.
+# The SNPs that are kept by default, which is the size of a usual low-density chip.
 _DEFAULT_SNPS = 1000
 
 

@@ -15,6 +15,7 @@ from skancestry._solvers.panel._correlations import (
 )
 from skancestry.feature_selection._base import SNPSelector, labelled_rows
 
+# The widest window, in SNPs. Its correlation matrix is held whole.
 MAX_WINDOW = 2000
 WINDOW = Interval(Integral, 1, MAX_WINDOW, closed="both")
 

@@ -76,6 +76,6 @@ class SNPMerger(SNPSelector):
             sums = np.nan_to_num(deviations, copy=False) @ signs
             merged[rows] = self.mean_[self.support_] + sums / np.where(called > 0, called, np.nan)
         if self.dosages_in_:
-            # Rounding leaves the calls of a SNP that is alone in its group as they were.
+            # Rounding restores the exact calls of a SNP that is alone in its group.
             merged.round(12, out=merged).clip(0, 2, out=merged)
         return DenseMatrix(merged)

@@ -11,6 +11,7 @@ from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix
 from skancestry.feature_selection._base import SNPSelector
 
+# A rate that misses its threshold by this much, through rounding, still passes.
 _ROUNDING = 1e-12
 
 

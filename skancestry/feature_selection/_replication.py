@@ -1,4 +1,4 @@
-"""How much of the populations' differences at SNPs chosen by the labels new samples will show."""
+"""Estimate the selection bias of SNPs that were chosen by the labels."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ def replication(
     Y: np.ndarray,
     families: Families,
 ) -> float:
-    """Compare held-out families at the SNPs `chosen` with them, and at those chosen without them.
+    """Return the fraction of the populations' differences that new samples will show.
 
-    `choose` gives a mask of SNPs from references and their shares. At either set, held-out
-    references show some part of their population's deviation from the others. The result is the
-    ratio of the two parts, from 0 to 1.
+    Held-out families are compared at the SNPs `chosen` with their help, and at those that `choose`
+    picks without them. At either set they show some fraction of their population's expected
+    deviation from the others. The result is the ratio of the two, from 0 to 1.
     """
     with_them, without_them = np.zeros((2, 2))
     for train, test in trial_folds(Y, families):

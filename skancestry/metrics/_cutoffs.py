@@ -12,6 +12,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from skancestry.metrics._levels import LEVELS, estimates_by_level
 
+# Estimates are rounded to this many decimals before their density is estimated.
 _DECIMALS = 3
 
 
@@ -51,7 +52,8 @@ def _search(cost: Callable[[float], np.ndarray], low: float, high: float) -> flo
 
 
 def _equal_tails(lower: np.ndarray, upper: np.ndarray) -> float:
-    # In logarithms the gap still has a slope where the two levels do not overlap.
+    # On the log scale the gap between the tails still has a slope where the two levels do not
+    # overlap.
     low, high = LevelDensity(lower), LevelDensity(upper)
     return _search(lambda share: (low.log_above(share) - high.log_below(share)) ** 2, 0, 1)
 

@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 
 from skancestry.metrics._inputs import estimate_frame, paired_shares
 
+# The ancestral levels, in rising order.
 LEVELS = ("none", "great-grandparent", "grandparent", "parent", "purebred")
+# The share that a population has at each level.
 LEVEL_SHARES = (0.0, 0.125, 0.25, 0.5, 1.0)
 
+# A true share belongs to the nearest level by ratio, so the cut-offs are geometric means.
 _TRUE_CUTOFFS = np.sqrt(np.multiply(LEVEL_SHARES[:-1], LEVEL_SHARES[1:]))
 
 

@@ -15,6 +15,7 @@ from skancestry._solvers.validation._breeding import TREES
 from skancestry.metrics._inputs import estimate_frame, paired_shares
 from skancestry.metrics._levels import LEVEL_SHARES, LEVELS, assign_levels, level_quartiles
 
+# The ancestors in a family tree, and so the most populations that it can hold.
 _GREAT_GRANDPARENTS = 8
 
 

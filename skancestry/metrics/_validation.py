@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from skancestry._solvers._error import misassigned
 from skancestry.metrics._inputs import paired_shares
 
-# Most shares are 0 and are estimated as 0, which would flatter every figure.
+# A sample carries a population only above this share. Most shares are 0 and are estimated as 0,
+# which would flatter every figure.
 MIN_SHARE = 0.02
-# Tables of true shares are rounded.
+# A true share this far outside an interval still counts as covered, since tables of true shares are
+# rounded.
 _ROUNDING = 1e-4
 
 

@@ -26,8 +26,11 @@ from skancestry.model_selection._families import find_families
 from skancestry.model_selection._founders import Founders
 from skancestry.model_selection._splitter import PopulationKFold
 
+# Two populations are reported as confused if one loses this share to the other.
 _CONFUSED = 0.1
+# The default number of folds, where the populations have enough families.
 _FOLDS = 5
+# The held-out references per population and fold from which the confusion matrix is made.
 _REFERENCES_TESTED = 4
 
 
@@ -186,7 +189,10 @@ def compare(
 
 
 def _default_folds(families: np.ndarray, Y: np.ndarray) -> int:
-    """More folds than a population has families would leave some of them without it."""
+    """Return the default number of folds, at most the median population's number of families.
+
+    With more folds than it has families, some folds would not test a population.
+    """
     sizes = np.bincount(families)[families]
     n_families = np.rint(1 / sizes @ Y)
     if sizes.max() == 1 or n_families.max() < 2:
@@ -225,8 +231,8 @@ def _summary(trials: list[_Trial], folds: list[Crosses]) -> dict[str, Any]:
     true = np.array([crosses.shares for crosses in folds])
     pedigrees = np.array([crosses.pedigree_shares for crosses in folds])
     errors = np.array([misassigned(*fold) for fold in zip(true, estimated)])
-    # A fold's crosses share their founders, which only the spread between folds shows; but
-    # that rests on a few numbers, and may be too small by chance.
+    # A fold's crosses share their founders, which only the spread between folds shows. That spread
+    # rests on a few numbers and may be too small by chance, so take the larger of the two.
     spreads = [
         sample.std(ddof=1) / np.sqrt(sample.size)
         for sample in (errors, errors.mean(axis=1))

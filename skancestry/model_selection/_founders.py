@@ -24,7 +24,8 @@ from skancestry._solvers.validation._breeding import (
     with_phase,
 )
 
-# More would add little variety, and would have to be loaded and phased.
+# The most founders per population. More would add little variety, and would have to be loaded and
+# phased.
 _MOST_PER_POPULATION = 16
 
 
@@ -78,5 +79,6 @@ def _genetic_map(X: Any, n_snps: int, estimators: Iterable[Any]) -> GeneticMap:
     for estimator in estimators if variants is None else ():
         given = [getattr(estimator, name, ()) for name in ("chromosomes", "positions")]
         if all(np.shape(values) == (n_snps,) for values in given):
-            return GeneticMap.build(*given)  # The estimator judges it, in its fit.
+            # The estimator checks this map in its own fit.
+            return GeneticMap.build(*given)
     return GeneticMap.from_variants(variants, n_snps)

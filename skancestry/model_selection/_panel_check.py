@@ -16,6 +16,7 @@ from skancestry._solvers.panel._means import population_means
 from skancestry._solvers.panel._mislabelled import find_suspects
 from skancestry._wording import some_of
 
+# The ``problem`` of a row that lists a family.
 RELATED = "related"
 _COLUMNS = ["sample", "population", "problem", "detail"]
 
@@ -98,7 +99,7 @@ def check_panel(X: Any, y: Any, groups: Any = None) -> pd.DataFrame:
 
 
 def _relatives(codes: np.ndarray, is_original: np.ndarray) -> list[np.ndarray]:
-    """The rows of each family that is more than one animal's copies, the largest first."""
+    """Return the rows of each family, largest first, except those of one animal's duplicates."""
     sizes = np.bincount(codes, is_original)
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return [members[code] for code in np.argsort(-sizes, kind="stable") if sizes[code] > 1]

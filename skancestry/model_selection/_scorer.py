@@ -51,13 +51,15 @@ class CrossbredScorer:
     random_state: Any = 0
 
     def __post_init__(self) -> None:
-        # A search would turn an error in the call into scores of NaN.
+        # Check the arguments now, since a search would turn an error in the call into scores of
+        # NaN.
         check_scalar(self.n_crosses, "n_crosses", Integral, min_val=1)
         if self.scoring is not None:
             get_scorer(self.scoring)
         if isinstance(self.random_state, Integral):
             check_scalar(self.random_state, "random_state", Integral, min_val=0)
-        else:  # Drawn once, so that all candidates get the same crosses.
+        # Draw the seed once, so that all candidates get the same crosses.
+        else:
             object.__setattr__(self, "random_state", model_seed(self.random_state))
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:

@@ -106,7 +106,8 @@ class PopulationKFold(BaseCrossValidator):
 
 def _found_units(X: Any, y: Any, targets: Targets) -> np.ndarray:
     families = find_families(X, y)
-    # The unlabelled samples stand apart, so that none counts as a population's second family.
+    # The unlabelled samples get a class of their own, so that none counts as a population's second
+    # family.
     main = np.where(targets.labelled, targets.shares.argmax(axis=1), len(targets.classes))
     is_sole = is_sole_family(main, families) & (np.bincount(families)[families] > 1)
     if is_sole.any():
@@ -120,6 +121,6 @@ def _found_units(X: Any, y: Any, targets: Targets) -> np.ndarray:
 
 
 def _family_codes(groups: Any) -> np.ndarray:
-    """A sample without a family is one of its own."""
+    """Return the families' codes. A sample without a family gets a code of its own."""
     codes = pd.factorize(np.asarray(groups))[0]
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)

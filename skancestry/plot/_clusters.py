@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+# A row of bars fills this fraction of its space, which leaves a gap to the next.
 _ROW_HEIGHT = 0.92
-_INCHES_A_ROW, _INCHES_A_NAME = 0.9, 0.16
+# The figure's height for each row of bars.
+_INCHES_A_ROW = 0.9
+# Its width for each group's name.
+_INCHES_A_NAME = 0.16
 
 
 def clusters(
@@ -79,5 +83,5 @@ def clusters(
 
 
 def figure_size(n_rows: int, n_groups: int) -> tuple[float, float]:
-    """In inches, with room for the groups' names."""
+    """Return the figure's width and height in inches, with room for the groups' names."""
     return max(9, 1 + _INCHES_A_NAME * n_groups), 1.2 + _INCHES_A_ROW * n_rows

@@ -12,7 +12,9 @@ from skancestry.plot._style import INK, axes_or_new, plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The most populations for which the cells are large enough to hold numbers.
 _MOST_WITH_NUMBERS = 20
+# With more populations, a row's largest loss is named if it reaches this share.
 _SMALLEST_NAMED = 0.05
 
 

@@ -12,8 +12,11 @@ from skancestry.plot._style import ink_on, plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The places that are tried for each name, on a spiral around its point.
 _N_PLACES = 4000
+# They are searched in this many rings, from the inside out.
 _N_RINGS = 40
+# The angle between successive places, in radians, which spreads them evenly.
 _GOLDEN_ANGLE = 2.39996
 
 

@@ -18,8 +18,10 @@ from skancestry.plot._style import INK, axes_or_new, population_colors
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The queries are named only if there are at most this many.
 _MOST_NAMED_QUERIES = 15
-# Of a larger panel so many give the axes, in seconds, and the others are placed on them.
+# The axes of a larger panel come from this many references, which takes seconds. The others are
+# projected onto them.
 _MOST_DECOMPOSED = 3000
 
 

@@ -13,8 +13,13 @@ if TYPE_CHECKING:
 
     from skancestry._solvers.decoders.trees._summary import PedigreePosterior
 
+# The names of the tree's columns.
 _GENERATIONS = ("Sample", "Parents", "Grandparents", "Great-grandparents")
-_BOX_WIDTH, _BOX_HEIGHT = 0.8, 0.84
+# A box's width, where a generation is 1 wide.
+_BOX_WIDTH = 0.8
+# A box's height, where a great-grandparent's row is 1 high.
+_BOX_HEIGHT = 0.84
+# A population's name is wrapped at this many characters.
 _LINE_LENGTH = 22
 
 

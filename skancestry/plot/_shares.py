@@ -14,11 +14,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+# Up to this many samples keep their order and have their names on the axis.
 _MOST_NAMED_SAMPLES = 30
+# Smaller shares are pooled in grey.
 _SMALLEST_COLORED = 0.02
+# A smaller share has no room for its population's name on the bar.
 _SMALLEST_NAMED = 0.08
+# The width of a named sample's bar.
 _INCHES_A_BAR = 1.1
+# The width that a group's upright name needs.
 _INCHES_A_NAME = 0.135
+# The width of a letter in the legend.
 _INCHES_A_LETTER = 0.055
 
 

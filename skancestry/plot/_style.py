@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The grey of whatever has no colour of its own.
 NEUTRAL = "#c9ccd1"
+# The colour of text and lines.
 INK = "#22262b"
 
 # The first seven are Okabe and Ito's, which stay apart under colour blindness.
@@ -18,6 +20,8 @@ _PALETTE = (
     "#6a3d9a", "#8c564b", "#99c945", "#882255", "#1b3a6b", "#f7a6a0", "#11643a",
     "#b5a2e0", "#8a8a1d", "#7fd6c8", "#e7298a", "#e3c28f", "#4d5b66",
 )  # fmt: skip
+# The golden angle as a fraction of a turn. Further colours step by it in hue, which keeps them
+# apart.
 _GOLDEN_TURN = 0.381966
 
 

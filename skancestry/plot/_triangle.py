@@ -77,7 +77,7 @@ def triangle(
 
 
 def hybrid_index(shares: pd.DataFrame, population: Hashable | None) -> tuple[np.ndarray, str]:
-    """The horizontal places, and their name."""
+    """Return each sample's position on the horizontal axis, and the axis' label."""
     if population is None and shares.shape[1] != 2:
         return shares.max(axis=1).to_numpy(), "Largest share"
     population = shares.columns[1] if population is None else population
@@ -85,5 +85,8 @@ def hybrid_index(shares: pd.DataFrame, population: Hashable | None) -> tuple[np.
 
 
 def outline(n_populations: int) -> list[tuple[float, float]]:
-    """Where a sample can lie. With three populations, the rest of its genome can be unlike too."""
+    """Return the corners of the region in which a sample can lie.
+
+    With three or more populations, a sample with none of the plotted one can still be heterozygous.
+    """
     return [(0, 0), *[(0, 1)] * (n_populations > 2), (0.5, 1), (1, 0)]
