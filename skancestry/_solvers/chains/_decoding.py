@@ -9,6 +9,7 @@ import numpy as np
 
 from skancestry._solvers.decoders._pairs import Copies, by_copy
 from skancestry._solvers.genome._windows import Windows
+from skancestry._solvers.hmm._fitting import starting_shares
 
 # One forward-backward pass. It takes the indices of c of the candidate populations, their shares
 # and their generations since admixture, and returns each copy's posteriors, (2, n_windows, c).
@@ -16,9 +17,7 @@ Pass = Callable[[np.ndarray, np.ndarray, np.ndarray], Copies]
 
 # Added to each gap, in cM, so that a haplotype can change state even between SNPs at one position.
 _MIN_GAP = 0.001
-# Added to each starting share, since EM could never leave a share of 0.
-_START_SHARE = 0.01
-# Added to each share after a pass, for the same reason.
+# Added to each share after a pass, since EM could never leave a share of 0.
 _MIN_SHARE = 1e-4
 # A candidate whose posterior never reaches this value is left out of later passes.
 _MIN_POSTERIOR = 0.05
@@ -66,7 +65,7 @@ def fit_sample(
     Returns the last pass. `gaps` are the cM before each window. If `generations` is given it stays
     fixed. The chain runs with the generations multiplied by `damping`.
     """
-    shares = (shares + _START_SHARE) / (shares + _START_SHARE).sum()
+    shares = starting_shares(shares)
     kept = np.arange(len(shares))
     times = np.full(len(shares), generations or _START_GENERATIONS)
     copies = run(kept, shares, damping * times)

@@ -8,20 +8,17 @@ import numpy as np
 
 from skancestry._solvers.decoders._flip_loops import flip_posteriors
 from skancestry._solvers.hmm import _engine
+from skancestry._solvers.hmm._fitting import GENERATIONS, relative_likelihoods
 
 # To save time, windows are merged into about this many runs while the shares, generations and
 # switch rate are fitted.
 _N_RUNS = 1500
-# No window rules a population out by more than this many nats, so that no product underflows.
-_MAX_EVIDENCE = 30.0
 # At most this many populations are candidates in the final decoding.
 _N_CANDIDATES = 12
 # A candidate's posterior must exceed this somewhere in the genome.
 _MIN_POSTERIOR = 0.05
 # The generations since admixture that are assumed while the candidates are chosen.
 _START_GENERATIONS = 8.0
-# The generations that are tried, from a first cross to an old mixture.
-_GENERATIONS = 2.0 ** np.arange(-2, 8)
 # The rates of switch errors per cM that are tried.
 _SWITCH_RATES = (0.005, 0.02, 0.08, 0.3, 1.0)
 # Switch errors are assumed only if they raise the log-likelihood by this many nats. A false repair
@@ -70,7 +67,7 @@ def independent_copies(
     posteriors of the same shape.
     """
     redraws = np.tile(_engine.redraw_probabilities(gaps, generations), 2)
-    emissions = _relative(scores).reshape(len(redraws), -1)
+    emissions = relative_likelihoods(scores, 2).reshape(len(redraws), -1)
     log_likelihood, found = _engine.forward_backward(*_engine.haploid(emissions, redraws, shares))
     return log_likelihood + scores.max(axis=2).sum(dtype=float), found.reshape(scores.shape)
 
@@ -93,7 +90,7 @@ def decode_haplotypes(scores: np.ndarray, gaps: np.ndarray) -> Repaired:
     shares = _shares(rough[..., candidates])
 
     def likeliest_generations(rate: float) -> tuple[float, float]:
-        return max((_decode(by_run, run_gaps, g, shares, rate)[0], g) for g in _GENERATIONS)
+        return max((_decode(by_run, run_gaps, g, shares, rate)[0], g) for g in GENERATIONS)
 
     (best, generations) = likeliest_generations(0.0)
     rate = 0.0
@@ -152,16 +149,11 @@ def _decode(
     if not rate:
         return independent_copies(scores, gaps, generations, shares)
     flip = -np.expm1(-2 * rate * gaps[np.isfinite(gaps)].sum() / len(gaps)) / 2
-    emissions = np.repeat(_relative(scores).transpose(1, 0, 2)[:, None], 2, axis=1).astype(
-        float, "C"
-    )
+    by_window = relative_likelihoods(scores, 2).transpose(1, 0, 2)
+    emissions = np.repeat(by_window[:, None], 2, axis=1).astype(float, "C")
     redraws = _engine.redraw_probabilities(gaps, generations)
     log_likelihood, found = flip_posteriors(emissions, redraws, shares, flip)
     return log_likelihood + scores.max(axis=2).sum(dtype=float), found
-
-
-def _relative(scores: np.ndarray) -> np.ndarray:
-    return np.exp(np.maximum(scores - scores.max(axis=2, keepdims=True), -_MAX_EVIDENCE))
 
 
 def _shares(posteriors: np.ndarray) -> np.ndarray:

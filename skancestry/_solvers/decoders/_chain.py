@@ -11,18 +11,17 @@ from skancestry._solvers.decoders._flip_loops import flip_posteriors
 from skancestry._solvers.decoders._pairs import Copies, by_copy
 from skancestry._solvers.genome._scores import WindowScores
 from skancestry._solvers.hmm import _engine
+from skancestry._solvers.hmm._fitting import (
+    likeliest_redraws,
+    relative_likelihoods,
+    starting_shares,
+)
 
-# The generations since admixture that are tried, from a first cross to an old mixture.
-_GENERATIONS = 2.0 ** np.arange(-2, 8)
 # The probabilities of a phase switch between two windows that are tried, from a true phase to a
 # random one. The search starts from the middle one.
 _FLIPS = (1e-4, 0.01, 0.04, 0.15, 0.5)
 # The EM steps that refine the shares.
 _EM_STEPS = 3
-# Added to each starting share, since EM could never leave a share of 0.
-_START_SHARE = 0.01
-# No window rules a population out by more than this many nats, so that no product underflows.
-_MAX_EVIDENCE = 30.0
 
 # A forward-backward pass. It takes the redraw probabilities, the shares and the switch probability,
 # and returns the log-likelihood and the posteriors.
@@ -35,9 +34,9 @@ def decode_chain(scores: WindowScores, gaps: np.ndarray, shares: np.ndarray) -> 
     Returns each copy's posteriors, (2, n_windows, c), and paths.
     """
     if scores.by_haplotype is not None:
-        by_window = _relative(scores.by_haplotype, 2).transpose(1, 0, 2)
+        by_window = relative_likelihoods(scores.by_haplotype, 2).transpose(1, 0, 2)
         return flip_chain(np.stack([by_window, by_window], axis=1), gaps, shares)
-    emissions = _relative(scores.pairs(), (1, 2)).astype(np.float32)
+    emissions = relative_likelihoods(scores.pairs(), (1, 2)).astype(np.float32)
 
     def passes(redraws: np.ndarray, shares: np.ndarray, _: float) -> tuple[float, np.ndarray]:
         return _engine.forward_backward(emissions, np.stack([redraws, redraws]), shares, shares)
@@ -63,16 +62,11 @@ def _fit(
     Returns the last result of `passes`: a log-likelihood, and posteriors with three axes, of which
     the last is the populations.
     """
-    shares = (shares + _START_SHARE) / (shares + _START_SHARE).sum()
-    options = [_engine.redraw_probabilities(gaps, g) for g in _GENERATIONS]
-    redraws = max(options, key=lambda each: passes(each, shares, flips[len(flips) // 2])[0])
+    shares = starting_shares(shares)
+    redraws = likeliest_redraws(lambda each: passes(each, shares, flips[len(flips) // 2])[0], gaps)
     fits = {flip: passes(redraws, shares, flip) for flip in flips}
     flip, fit = max(fits.items(), key=lambda item: item[1][0])
     for _ in range(_EM_STEPS):
         totals = fit[1].sum(axis=(0, 1), dtype=float)
         fit = passes(redraws, totals / totals.sum(), flip)
     return fit
-
-
-def _relative(scores: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
-    return np.exp(np.maximum(scores - scores.max(axis=axis, keepdims=True), -_MAX_EVIDENCE))

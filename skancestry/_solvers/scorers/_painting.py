@@ -15,6 +15,8 @@ from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.hmm import _engine
+from skancestry._solvers.hmm._donor_chain import DonorBits
+from skancestry._solvers.hmm._fitting import likeliest_redraws, starting_shares
 from skancestry._solvers.panel._folds import held_out_units
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._lanes import jump_chances, site_gaps
@@ -82,12 +84,12 @@ class Painter:
     """Finds the donors' posterior at the middle SNP of each window."""
 
     def __init__(self, donors: DonorPanel, windows: Windows) -> None:
-        self.windows, groups = windows, -(-donors.sizes // LANES)
-        # Each population's donors fill whole groups of lanes.
-        self.bounds = np.append(0, np.cumsum(groups))
-        self.bits = np.hstack([_in_groups(donors.alleles(k)) for k in range(len(groups))])
-        lanes = [np.arange(count * LANES) < size for count, size in zip(groups, donors.sizes)]
-        self.present = np.concatenate(lanes).reshape(-1, LANES).astype(np.float32)
+        packed = DonorBits.pack(map(donors.alleles, range(len(donors.sizes))))
+        self.windows = windows
+        self.bits = packed.bits
+        # Population k's donors fill the groups bounds[k]:bounds[k + 1].
+        self.bounds = np.searchsorted(packed.owners, np.arange(len(donors.sizes) + 1))
+        self.present = (packed.numbers >= 0).astype(np.float32)
         self.probes = np.full(len(windows.snps), -1)
         self.probes[windows.middles] = np.arange(len(windows.gaps))
         self.shape = len(windows.gaps), len(self.present), LANES
@@ -122,12 +124,6 @@ class Painter:
         by_group = posteriors @ np.ones(LANES, np.float32)
         copied = np.add.reduceat(by_group, self.bounds[:-1], axis=1)
         return log_likelihood, copied / copied.sum(axis=1, keepdims=True)
-
-
-def _in_groups(alleles: np.ndarray) -> np.ndarray:
-    """Pack alleles, (n_haplotypes, n_snps), into a bit for each lane, (n_snps, n_groups)."""
-    padded = np.pad(alleles, ((0, -len(alleles) % LANES), (0, 0)))
-    return np.packbits(np.ascontiguousarray(padded.T), axis=1, bitorder="little").view("<u2")
 
 
 def painting_window_size(genetic_map: GeneticMap) -> float:
@@ -295,9 +291,12 @@ class Painting(Posterior):
 def _fit_chain(emissions: np.ndarray, gaps: np.ndarray, shares: np.ndarray) -> tuple:
     """Fit the generations and the shares, and return the engine's arguments for them."""
     emissions, first = _engine.haploid(emissions, gaps, shares)[::2]
-    shares = (shares + 0.01) / (shares + 0.01).sum()
-    redraws = [np.tile(_engine.redraw_probabilities(gaps, g), (2, 1)) for g in _GENERATIONS]
-    redraw = max(redraws, key=lambda each: _engine.forward(emissions, each, first, shares)[0])
+    shares = starting_shares(shares)
+
+    def log_likelihood(redraws: np.ndarray) -> float:
+        return _engine.forward(emissions, np.tile(redraws, (2, 1)), first, shares)[0]
+
+    redraw = np.tile(likeliest_redraws(log_likelihood, gaps, _GENERATIONS), (2, 1))
     for _ in range(2):
         posterior = _engine.forward_backward(emissions, redraw, first, shares)[1]
         shares = (shares + posterior.mean(axis=(0, 1))) / 2

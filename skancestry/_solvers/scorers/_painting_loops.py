@@ -2,6 +2,9 @@
 
 Donors come in groups of `LANES`: bit ``i`` of ``bits[snp, group]`` is the allele of the group's
 donor ``i``. Emissions are read off those bits, since a table of them would be too large.
+
+`DonorChain` is the general form of this chain. It gives posteriors only by layer, and with a layer
+for each population it takes two to four times as long, so painting keeps a loop of its own.
 """
 
 import numpy as np
