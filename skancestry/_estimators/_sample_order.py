@@ -10,14 +10,15 @@ from skancestry._wording import some_of
 
 
 def in_order_of(X: Any, values: Any, name: str) -> Any:
-    """A Series or frame whose index holds X's sample IDs, in their order; else ``values`` as is.
+    """Reorder a Series or frame whose index holds X's sample IDs. Anything else is unchanged.
 
-    Row numbers are no IDs, so where an index and the positions disagree on those it raises.
+    Row numbers do not count as IDs, so it raises where such an index disagrees with the order.
     """
     if not isinstance(values, pd.Series | pd.DataFrame):
         return values
     if isinstance(X, Genotypes):
-        ids, given = pd.Index(X.samples, dtype=object), values.index.to_flat_index().map(str)
+        ids = pd.Index(X.samples, dtype=object)
+        given = values.index.to_flat_index().map(str)
         # The default IDs are the row numbers, and they stay with a selection of the rows.
         if _is_row_numbers(values.index) or ids.equals(pd.RangeIndex(len(ids)).map(str)):
             return values
@@ -27,7 +28,8 @@ def in_order_of(X: Any, values: Any, name: str) -> Any:
         return values
     if len(ids) == len(given) and (ids.to_numpy(object) == given.to_numpy(object)).all():
         return values
-    is_listed, is_numbered = ids.isin(given), is_integer_dtype(values.index)
+    is_listed = ids.isin(given)
+    is_numbered = is_integer_dtype(values.index)
     if not is_listed.any() or (is_numbered and not is_listed.all()):
         return values
     if not is_listed.all():

@@ -14,7 +14,7 @@ from skancestry._kernels import Matrix
 
 
 class OptionalLabels(AncestryEstimator):
-    """A subclass also gives `_fit_unlabelled`."""
+    """Base class of estimators that also fit without y. A subclass implements `_fit_unlabelled`."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -53,4 +53,5 @@ class OptionalLabels(AncestryEstimator):
 
     def _number_classes(self, count: int) -> None:
         """Let clusters stand for the populations."""
-        self.classes_, self.has_references_ = np.arange(count), np.ones(count, bool)
+        self.classes_ = np.arange(count)
+        self.has_references_ = np.ones(count, bool)

@@ -35,7 +35,10 @@ class _ArrayTransformer(TransformerMixin, GenotypeConsumer):
 
 
 class _GenotypesStay:
-    """Comes before that wrapper: as a frame, genotypes would lose their map and phase."""
+    """Returns `Genotypes` for `Genotypes`, bypassing the wrapper of ``set_output``.
+
+    As a frame, genotypes would lose their map and phase.
+    """
 
     def transform(self: Any, X: Any) -> Any:
         """Return the kept SNPs of X, in the fitted order and orientation.
@@ -45,7 +48,8 @@ class _GenotypesStay:
         """
         if not isinstance(X, Genotypes):
             return _ArrayTransformer.transform(self, X)
-        matrix, columns = self._transform_matrix(self._query_input(X)), self._kept_columns()
+        matrix = self._transform_matrix(self._query_input(X))
+        columns = self._kept_columns()
         variants = self.variants_ if X.variants is None else self._fitted_variants()
         variants = X.variants if variants is None else variants
         if variants is not None and columns is not None:
@@ -60,7 +64,7 @@ class _GenotypesStay:
         return selected
 
     def _selection(self, X: Genotypes, y: Any) -> Selection | None:
-        """What the next step should know of the references X, to which this one is fitted."""
+        """Return the `Selection` to pass on with the references X that this step was fitted on."""
         return X.selection
 
 
@@ -72,7 +76,8 @@ class MatchingTransformer(_GenotypesStay, _ArrayTransformer):
         check_is_fitted(self, "n_features_in_")
         if self.variants_ is not None and input_features is None:
             input_features = self.variants_["id"]
-        names, columns = check_feature_names_in(self, input_features), self._kept_columns()
+        names = check_feature_names_in(self, input_features)
+        columns = self._kept_columns()
         return names if columns is None else names[columns]
 
 

@@ -11,7 +11,8 @@ from skancestry._kernels._reuse import digest, remember
 
 T = TypeVar("T")
 
-# About a tenth of a second.
+# A Gram matrix is worth computing in single precision from this many multiplications, which take
+# about a tenth of a second.
 _MIN_ROUGH_PRODUCTS = 5e9
 
 
@@ -19,13 +20,14 @@ class Centered:
     """The design matrix of the regressions.
 
     ``roots`` are the square roots of the rows' weights, and ``total`` is the weights' sum.
-    ``n_calls`` is each column's.
+    ``n_calls`` is the number of calls in each column.
     """
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
         self.shape = matrix.shape
-        self.roots, self.total = np.ones(matrix.shape[0]), float(matrix.shape[0])
+        self.roots = np.ones(matrix.shape[0])
+        self.total = float(matrix.shape[0])
         self.n_calls, self.mean, self._squared_norms = matrix.column_moments()
 
     def take(self, rows: np.ndarray) -> "Centered":
@@ -37,7 +39,7 @@ class Centered:
         return self._squared_norms
 
     def gram(self) -> np.ndarray:
-        """X Xᵀ. It is kept, and so read-only."""
+        """Return X Xᵀ. It is cached, and so read-only."""
         return self._gram
 
     @cached_property
@@ -68,7 +70,8 @@ class Centered:
     def t_dot(self, A: np.ndarray) -> np.ndarray:
         """Xᵀ A."""
         product = self.matrix.t_dot(A, self.mean)
-        product[self._squared_norms == 0] = 0  # Exactly, where rounding leaves a trace.
+        # Make the constant columns exactly zero, where rounding leaves a trace.
+        product[self._squared_norms == 0] = 0
         return product
 
     def columns(self, index: Any, dtype: Any = np.float64) -> np.ndarray:
@@ -85,14 +88,15 @@ class Centered:
 
 
 class WeightedCentered(Centered):
-    """Centred on the weighted means, with each row times the root of its positive weight.
+    """X centred on its weighted means, with each row multiplied by the root of its weight.
 
     Least squares on it, with Y treated likewise, is weighted least squares with an intercept.
     """
 
     def __init__(self, matrix: Matrix, weights: np.ndarray) -> None:
         super().__init__(matrix)
-        self.roots, self.total = np.sqrt(weights), float(weights.sum())
+        self.roots = np.sqrt(weights)
+        self.total = float(weights.sum())
         sums, called = (part[:, 0] for part in matrix.group_sums(weights[:, None]))
         np.divide(sums, called, out=self.mean, where=self._squared_norms > 0)
         self._squared_norms = np.concatenate(
@@ -104,7 +108,8 @@ class WeightedCentered(Centered):
 
     def _compute_gram(self) -> np.ndarray:
         gram = self.matrix.gram(self.mean)
-        for _ in range(2):  # Twice removes the rounding, which would pass for an eigenvalue.
+        # Centring twice removes the rounding error, which would pass for an eigenvalue.
+        for _ in range(2):
             gram -= self.roots**2 @ gram / self.total
             gram -= (gram @ self.roots**2 / self.total)[:, None]
         return gram * np.outer(self.roots, self.roots)

@@ -18,7 +18,8 @@ _PACK_BYTES = 1 << 21
 def as_matrix(values: np.ndarray) -> Matrix:
     """Pack a 2-d array of 0, 1 and 2, or else wrap it. NaN and masked entries are missing."""
     values = np.asanyarray(values)
-    (n, p), at_once = values.shape, _PACK_BYTES // max(values.itemsize, 2)
+    (n, p) = values.shape
+    at_once = _PACK_BYTES // max(values.itemsize, 2)
     planes = np.empty((n, 2, n_words(p)), np.uint64)
 
     def pack_rows(start: int, stop: int) -> bool:
@@ -31,11 +32,16 @@ def as_matrix(values: np.ndarray) -> Matrix:
             planes[:, :, start // 64 : n_words(stop)] = PackedMatrix.from_snp_rows(calls).planes
         return calls is not None
 
-    if values.flags.f_contiguous and not values.flags.c_contiguous:  # As a frame's values are.
-        pack, count, size = pack_columns, p, 64 * max(1, at_once // 64 // n)
+    # A data frame's values are in column order.
+    if values.flags.f_contiguous and not values.flags.c_contiguous:
+        pack = pack_columns
+        count = p
+        size = 64 * max(1, at_once // 64 // n)
     else:
-        pack, count, size = pack_rows, n, max(1, at_once // max(p, 1))
-    # Other numbers nearly always show in the first row.
+        pack = pack_rows
+        count = n
+        size = max(1, at_once // max(p, 1))
+    # If X is not genotypes, its first row nearly always shows it.
     if _whole_calls(values[:1]) is not None and all(run_chunks(pack, count, size=size)):
         return PackedMatrix(planes, p)
     if np.ma.is_masked(values):
@@ -44,16 +50,22 @@ def as_matrix(values: np.ndarray) -> Matrix:
 
 
 def _whole_calls(tile: np.ndarray) -> np.ndarray | None:
-    values, mask = np.asarray(tile), np.ma.getmask(tile)
+    """Return the values as int8 calls, or None if any is not 0, 1, 2 or missing."""
+    values = np.asarray(tile)
+    mask = np.ma.getmask(tile)
     if mask.any():
         values = np.where(mask, values.dtype.type(0), values)
     if values.dtype.kind == "f":
         floats = np.ascontiguousarray(values, np.float32 if values.itemsize <= 4 else np.float64)
-        floats, calls = floats.reshape(-1), np.empty(values.shape, np.int8)
-        floats.flags.writeable = False  # One compiled loop then serves read-only arrays too.
+        floats = floats.reshape(-1)
+        calls = np.empty(values.shape, np.int8)
+        # Mark the array read-only, so that numba compiles one loop for writable and read-only
+        # input.
+        floats.flags.writeable = False
         if _round_calls(floats, calls.reshape(-1)):
             return None
-    elif values.view(values.dtype.str.replace("i", "u")).max(initial=0) > 2:  # Or negative.
+    # Viewed as unsigned, a negative value exceeds 2 as well.
+    elif values.view(values.dtype.str.replace("i", "u")).max(initial=0) > 2:
         return None
     else:
         calls = np.ascontiguousarray(values, np.int8)

@@ -8,13 +8,25 @@ from numba import uint64
 from skancestry._kernels._bit_products import WORDS_PER_STEP, lowest_bit, popcount, row_product
 from skancestry._kernels._jit import jit
 
-ONE, SIX, LAST_BIT = np.uint64(1), np.uint64(6), np.uint64(63)
+# Unsigned constants keep numba from promoting bit arithmetic to floats.
+ONE = np.uint64(1)
+# Shifting a column's index right by this gives its word.
+SIX = np.uint64(6)
+# Masking a column's index by this gives its bit within the word.
+LAST_BIT = np.uint64(63)
+# A mask that selects one bit of each of eight bytes at once.
 _LOW_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
-_GATHER, _TOP_BYTE = np.uint64(0x0102040810204080), np.uint64(56)
+# Multiplying by this gathers the low bit of each of a word's bytes into its top byte.
+_GATHER = np.uint64(0x0102040810204080)
+# The shift that brings that byte down.
+_TOP_BYTE = np.uint64(56)
+# The Gram matrix is accumulated over this many words of each row at a time, for the cache.
 _GRAM_WORDS = 1024
+# Its correction for missing calls expands this many words to floats at a time.
 _FILL_WORDS = 8
+# The side of the square tiles in which a matrix is added to its transpose.
 _TILE = 32
-# Bit k of a byte becomes byte k of a word.
+# A table that spreads a byte over a word: bit k becomes byte k.
 SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
 
@@ -59,7 +71,8 @@ def unpack_sample_rows(planes: np.ndarray, calls: np.ndarray) -> None:
             homozygous, high = SPREAD[planes[i, 0, w]], SPREAD[planes[i, 1, w]]
             missing = high & ~homozygous
             words[w] = (homozygous ^ _LOW_BIT_OF_EACH_BYTE) | high << ONE | missing * uint64(255)
-        row, unpacked = calls[i], words.view(np.int8)
+        row = calls[i]
+        unpacked = words.view(np.int8)
         for j in range(len(row)):
             row[j] = unpacked[j]
 
@@ -68,14 +81,17 @@ def unpack_sample_rows(planes: np.ndarray, calls: np.ndarray) -> None:
 def pack_snp_rows(calls: np.ndarray, first_copy: np.ndarray, planes: Any, first_word: int) -> None:
     """Write calls of shape (n_snps, n_samples), and any phase, from ``first_word`` on."""
     n_planes, n = planes.shape[1], calls.shape[1]
-    octets, words = np.empty((3, n), np.uint8), np.empty((n_planes, n), np.uint64)
+    octets = np.empty((3, n), np.uint8)
+    words = np.empty((n_planes, n), np.uint64)
     homozygous, high, phase = octets[0], octets[1], octets[2]
     for w in range((len(calls) + 63) // 64):
         words[:] = 0
         for byte in range(8):
             octets[:] = 0
             for j in range(64 * w + 8 * byte, min(64 * w + 8 * byte + 8, len(calls))):
-                row, bit, none = calls[j], np.uint8(1 << (j % 8)), np.uint8(0)
+                row = calls[j]
+                bit = np.uint8(1 << (j % 8))
+                none = np.uint8(0)
                 for i in range(n):
                     homozygous[i] |= none if row[i] & 1 else bit
                     high[i] |= bit if np.uint8(row[i]) > 1 else none
@@ -104,7 +120,8 @@ def copy_bits(words: np.ndarray, sources: np.ndarray, out: np.ndarray) -> None:
         if is_next and end % 64 and sources[end] % 64:
             continue
         source, target = uint64(sources[start]), uint64(start)
-        mask, start = ~uint64(0) >> uint64(64 - end + start), end
+        mask = ~uint64(0) >> uint64(64 - end + start)
+        start = end
         for plane in range(words.shape[1]):
             word, copy = words[source >> SIX, plane], out[target >> SIX, plane]
             for i in range(len(word)):
@@ -115,7 +132,9 @@ def copy_bits(words: np.ndarray, sources: np.ndarray, out: np.ndarray) -> None:
 def subtract_missing(planes: np.ndarray, counts: np.ndarray) -> None:
     """Take each row's number of missing calls from its count."""
     for i in range(planes.shape[0]):
-        homozygous, high, total = planes[i, 0], planes[i, 1], 0
+        homozygous = planes[i, 0]
+        high = planes[i, 1]
+        total = 0
         for w in range(len(high)):
             total += popcount(high[w] & ~homozygous[w])
         counts[i] -= total
@@ -165,7 +184,10 @@ def count_genotypes(planes: np.ndarray, rows: np.ndarray, counts: np.ndarray) ->
 
 @jit
 def half_gram(planes: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
-    """Add rows ``start:stop`` of a lower triangle L, with L + Lᵀ = Z Zᵀ and z = x - 1 or 0."""
+    """Add rows ``start:stop`` of a lower triangle L, such that L + Lᵀ = Z Zᵀ.
+
+    An entry of Z is the dosage minus 1, or 0 for a missing call.
+    """
     words, row_bytes = planes.shape[2], planes.strides[0]
     for first in range(0, words, _GRAM_WORDS):
         last = min(first + _GRAM_WORDS, words)
@@ -173,7 +195,8 @@ def half_gram(planes: np.ndarray, start: int, stop: int, out: np.ndarray) -> Non
         origin = uint64(planes.ctypes.data) + uint64(8 * first)
         for j in range(stop):
             for i in range(max(start, j), stop):
-                row_i, row_j = origin + uint64(i * row_bytes), origin + uint64(j * row_bytes)
+                row_i = origin + uint64(i * row_bytes)
+                row_j = origin + uint64(j * row_bytes)
                 product = row_product(row_i, row_j, words, steps)
                 for w in range(uint64(first + steps * WORDS_PER_STEP), uint64(last)):
                     both = planes[i, 0, w] & planes[j, 0, w]
@@ -184,15 +207,20 @@ def half_gram(planes: np.ndarray, start: int, stop: int, out: np.ndarray) -> Non
 
 @jit(fastmath=True)
 def half_gram_of_fills(planes: np.ndarray, fill: Any, start: int, stop: int, out: Any) -> None:
-    """Add columns ``start:stop`` of C, where C + Cᵀ is what filling z's gaps adds to Z Zᵀ."""
+    """Add columns ``start:stop`` of C, where C + Cᵀ corrects Z Zᵀ for the missing calls.
+
+    `fill` is the value that each column's missing calls take in Z.
+    """
     words = planes.shape[2]
     partner = np.empty((64 * _FILL_WORDS, stop - start))
     for first in range(0, words, _FILL_WORDS):
         last = min(first + _FILL_WORDS, words)
         for w in range(first, last):
-            homozygous, high = planes[start:stop, 0, w].copy(), planes[start:stop, 1, w].copy()
+            homozygous = planes[start:stop, 0, w].copy()
+            high = planes[start:stop, 1, w].copy()
             for k in range(64):
-                values, half_fill = partner[64 * (w - first) + k], 0.5 * fill[64 * w + k]
+                values = partner[64 * (w - first) + k]
+                half_fill = 0.5 * fill[64 * w + k]
                 for j in range(stop - start):
                     is_high = (high[j] >> uint64(k)) & ONE == ONE
                     if (homozygous[j] >> uint64(k)) & ONE == ONE:

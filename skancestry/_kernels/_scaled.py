@@ -17,16 +17,22 @@ from skancestry._kernels._reuse import digest
 from skancestry._kernels._threads import run_each
 from skancestry._kernels._tiled import TILE_COLUMNS, TiledMatrix
 
-# A scaler's arithmetic moves a value by a few units in its last place.
+# A scaled value may be this many units in its last place away from an exact call, through the
+# scaler's rounding.
 _ROUNDING_UNITS = 4
+# The rows of the Gram matrix in a thread's task.
 _GRAM_ROWS = 128
 
 
 def repacked(X: Matrix) -> Matrix:
-    """A `ScaledMatrix` if X is not dosages, but no column has more than three even steps."""
+    """Return X as a `ScaledMatrix` if it is scaled calls, and otherwise X itself.
+
+    Each column of scaled calls has at most three values, evenly spaced.
+    """
     if not isinstance(X, DenseMatrix) or X.is_dosage:
         return X
-    values, parts = X.values, spans(X.shape[1], TILE_COLUMNS)
+    values = X.values
+    parts = spans(X.shape[1], TILE_COLUMNS)
     offset, scale = np.empty((2, X.shape[1]))
     tolerance = _ROUNDING_UNITS * np.finfo(values.dtype if values.dtype.kind == "f" else float).eps
 
@@ -34,13 +40,14 @@ def repacked(X: Matrix) -> Matrix:
         part = parts[index]
         tile = np.array(values[:, part], np.float64, order="C")
         low, high = np.nan_to_num([np.fmin.reduce(tile), np.fmax.reduce(tile)])
-        offset[part], scale[part] = low, np.where(high > low, (high - low) / 2, 1)
+        offset[part] = low
+        scale[part] = np.where(high > low, (high - low) / 2, 1)
         allowed = tolerance * np.maximum(np.abs(low), np.abs(high)) / scale[part]
         calls = np.empty(tile.shape, np.int8)
         is_whole = _count_steps(tile, low, scale[part], allowed, calls)
         return PackedMatrix.from_calls(calls) if is_whole else None
 
-    # Other numbers nearly always show in the first columns.
+    # If X is not scaled calls, its first columns nearly always show it.
     if pack(0) is None or None in (packed := run_each(pack, len(parts))):
         return X
     return ScaledMatrix(cast(PackedMatrix, concatenate(packed, axis=1)), offset, scale)
@@ -63,7 +70,7 @@ def _count_steps(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScaledMatrix(TiledMatrix):
-    """``offset + scale * unscaled``, whose products are those of the packed calls."""
+    """The matrix ``offset + scale * unscaled``, whose products are computed on the packed calls."""
 
     unscaled: PackedMatrix
     offset: np.ndarray
@@ -127,12 +134,15 @@ class ScaledMatrix(TiledMatrix):
 
     def _gram_by(self, dot: Callable[..., np.ndarray], mean: np.ndarray, dtype: Any) -> np.ndarray:
         """The calls times their own transpose, weighted by the squared scales."""
-        n, center = self.shape[0], self._unscale(mean)
-        gram, parts = np.empty((n, n)), spans(n, _GRAM_ROWS)
+        n = self.shape[0]
+        center = self._unscale(mean)
+        gram = np.empty((n, n))
+        parts = spans(n, _GRAM_ROWS)
         shift, weights = (each.astype(dtype)[:, None] for each in (center, self.scale**2))
 
         def multiply(index: int) -> None:
-            rows, below = parts[index], slice(parts[index].start, n)
+            rows = parts[index]
+            below = slice(parts[index].start, n)
             calls = self.unscaled.take(rows).calls().T.copy()
             weighted = calls - shift
             weighted *= weights

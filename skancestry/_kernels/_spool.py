@@ -13,7 +13,8 @@ from skancestry._kernels._lazy import LazyMatrix
 from skancestry._kernels._likelihoods import LikelihoodMatrix
 from skancestry._kernels._matrix import Matrix
 
-# A genome may come in forty files, which this keeps under 1 GB together.
+# Beyond this size the likelihoods go to a temporary file. A genome may come in forty files, which
+# then stay under 1 GB together.
 MAX_BYTES_IN_MEMORY = 1 << 24
 
 
@@ -42,7 +43,8 @@ class LikelihoodSpool:
         planes = np.empty((len(rows), 2, len(columns)), np.int16)
         bounds = np.searchsorted(columns, self._starts)
         for block in np.flatnonzero(np.diff(bounds)):
-            part, (start, stop) = slice(*bounds[block : block + 2]), self._starts[block : block + 2]
+            part = slice(*bounds[block : block + 2])
+            (start, stop) = self._starts[block : block + 2]
             read = np.empty((rows[-1] + 1 - rows[0], 2, stop - start), np.int16)
             self._read_into(read, 4 * (start * self._n_samples + rows[0] * (stop - start)))
             if len(read) > len(rows):
@@ -52,7 +54,7 @@ class LikelihoodSpool:
         return LikelihoodMatrix(planes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot open the file, so it gets the values."""
+        """Pickle the values themselves, since another process cannot open the temporary file."""
         everything = self(np.arange(self._n_samples), np.arange(self._starts[-1]))
         return getattr, (everything, "take")
 

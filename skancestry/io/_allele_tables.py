@@ -26,7 +26,8 @@ from skancestry.io._text import Line, head, split
 
 # What R, readr and pandas make of an empty heading.
 _BLANK = re.compile(r"|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+")
-# These match two names with a line break between them. The first group is what the two share.
+# Patterns of the two headings of one locus, joined by a line break. The first group is the locus'
+# name.
 _TWO_NAMES = [
     # L and L, L and L.1, L and L_2, or readr's L...3 and L...4.
     re.compile(r"(.+?)(?:\.\.\.\d+)?\n\1(?:[._ -][12]|\.\.\.\d+)?"),
@@ -35,13 +36,15 @@ _TWO_NAMES = [
     # La and Lb, or L_A and L_B.
     re.compile(r"(?i)(.+?)([._ -]*)a\n\1\2b"),
 ]
-# One cell a SNP may hold two numbered alleles.
+# Cells with these values are whole calls of two numbered alleles, and not single alleles.
 _NUMBERED_PAIRS = {"11", "12", "21", "22"}
-# In dosages, 0 stands beside another number at least this often, and two samples differ as often.
+# A pattern counts as common in more than this fraction of the cells. In dosages, 0 stands beside
+# another number at least this often, and two samples differ at least this often.
 _COMMON = 0.05
-# In dosages, 2 is at least this common. Among alleles that count from 0, it is a rare third one.
+# In dosages, more than this fraction of the cells are 2. Among alleles numbered from 0, a 2 is a
+# rare third allele.
 _LEAST_TWOS = 0.005
-# The first columns show whether a header's names come in pairs.
+# This many of the first columns show whether a header's names come in pairs.
 _COLUMNS_TO_TELL_PAIRS = 200
 # A title or Excel's "sep=" line may stand above a GenAlEx sheet, on up to this many lines.
 _LINES_ABOVE_SHEET = 5
@@ -53,7 +56,8 @@ def read_allele_table(table: Table) -> Loci | None:
     # A header ends at its last name, so the last locus' empty heading is not among the names.
     widths = (len(split(text, table.separator)) for n, text in head(table.path) if n > table.line)
     lacks_last = "" in columns.names.values() and min(widths, default=0) > len(table.names)
-    names, places = [*table.names, *[""] * lacks_last], list(columns.names)
+    names = [*table.names, *[""] * lacks_last]
+    places = list(columns.names)
     starts_paired = _paired_columns(names, places[:_COLUMNS_TO_TELL_PAIRS])
     if starts_paired and (loci := _paired_columns(names, places)):
         table = replace(table, names=names)
@@ -97,7 +101,10 @@ def read_genalex(path: Path, lines: list[Line]) -> Loci | None:
 
 
 def _sheet_start(line: Line, lines: dict[int, str]) -> tuple[list[int], int, str] | None:
-    """If this is the line of a GenAlEx sheet's counts: those, its header's line and separator."""
+    """Parse `line` as a GenAlEx sheet's counts, or return None if it is not.
+
+    Returns the counts, the number of the header's line, and the separator.
+    """
     number, text = line
     if not text.lstrip('"')[:1].isdigit() or number + 2 not in lines:
         return None
@@ -113,11 +120,9 @@ def _sheet_start(line: Line, lines: dict[int, str]) -> tuple[list[int], int, str
 def _read_two_columns(
     table: Table, roles: dict[str, int], loci: dict[int, str], calls: CallColumns
 ) -> Loci:
-    (cells, notes), columns, paired = (
-        all_sample_rows(table, calls),
-        calls.names,
-        _both_columns(loci),
-    )
+    (cells, notes) = all_sample_rows(table, calls)
+    columns = calls.names
+    paired = _both_columns(loci)
     single = [at for at in sorted(columns.keys() - paired) if any(cells.column(at))]
     # A column of words describes the samples, but one of alleles may be a haploid locus.
     if names := [
@@ -132,7 +137,8 @@ def _read_two_columns(
 
 
 def _read_two_rows(table: Table, roles: dict[str, int], calls: CallColumns) -> Loci:
-    (cells, notes), columns = all_sample_rows(table, calls), calls.names
+    (cells, notes) = all_sample_rows(table, calls)
+    columns = calls.names
     rows = cells.column(roles["sample"])
     samples = [_shared_name(*rows[at : at + 2]) for at in range(0, len(rows), 2)]
     if None in samples:
@@ -155,7 +161,7 @@ def _first_rows(table: Table) -> CodedCells:
 
 
 def _shared_name(first: str, second: str | None = None) -> str | None:
-    """The locus or the sample of which these two names mark the two alleles, if they do."""
+    """Return the locus or sample whose two alleles these two names mark, or None."""
     if second is None or not first:
         return None
     if _BLANK.fullmatch(second):
@@ -165,7 +171,7 @@ def _shared_name(first: str, second: str | None = None) -> str | None:
 
 
 def _paired_columns(names: Sequence[str], columns: list[int]) -> dict[int, str]:
-    """Each locus by its first column, if most of these ``columns`` come in pairs."""
+    """Map each locus' first column to its name, if most of ``columns`` come in pairs."""
     loci: dict[int, str] = {}
     for at in columns:
         if at - 1 not in loci and (name := _shared_name(*names[at : at + 2])):
@@ -175,7 +181,10 @@ def _paired_columns(names: Sequence[str], columns: list[int]) -> dict[int, str]:
 
 
 def _paired_rows(ids: list[str]) -> bool:
-    """Whether the first rows come in pairs. Two alone, as fish_1 and fish_2, may be two fish."""
+    """Return whether the first IDs come in pairs.
+
+    A single pair must be equal, since fish_1 and fish_2 may be two fish.
+    """
     names = [_shared_name(*ids[at : at + 2]) for at in range(0, min(len(ids), 4), 2)]
     return all(names) and (len(names) > 1 or names[0] == ids[0])
 

@@ -13,6 +13,7 @@ from skancestry.io._faults import fault
 from skancestry.io._plink import read_bim, read_fam
 from skancestry.io._text import companion
 
+# The first bytes of a SNP-major .bed file.
 _MAGIC = b"\x6c\x1b\x01"
 
 
@@ -36,7 +37,8 @@ def read_bed(path: Path) -> Genotypes:
 
 
 def _check_size(path: Path, n: int, p: int) -> None:
-    size, expected = path.stat().st_size, len(_MAGIC) + p * -(-n // 4)
+    size = path.stat().st_size
+    expected = len(_MAGIC) + p * -(-n // 4)
     if size != expected:
         raise fault(
             path,

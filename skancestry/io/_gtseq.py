@@ -11,8 +11,10 @@ from skancestry.io._loci import Loci, number_alleles
 from skancestry.io._table import all_sample_rows, describe_samples, sample_columns
 from skancestry.io._text import heading
 
-# A dash is a deletion, so that -- is a call. The pipeline's numeric calls are 11, 12 and 22.
+# A call. A dash is a deletion, so that -- is a call too. The pipeline's numeric calls are 11, 12
+# and 22.
 _CALL = re.compile(r"([ACGTXY-])[:/]?([ACGTXY-])|([12])[:/]?([12])")
+# The pipeline's missing call.
 _NO_CALL = re.compile(r"0[:/]?0?")
 
 
@@ -22,7 +24,8 @@ def is_gtseq(names: list[str]) -> bool:
 
 def read_gtseq(table: Table) -> Loci:
     roles, columns = sample_columns(table)
-    (cells, notes), ids = all_sample_rows(table, columns), list(columns.names.values())
+    (cells, notes) = all_sample_rows(table, columns)
+    ids = list(columns.names.values())
     calls = cells.take(list(columns.names))
     pairs = decode(table.path, _alleles, calls.codes, calls.words, calls.lines, ids)
     numbers, alleles = number_alleles(pairs)

@@ -19,8 +19,11 @@ from skancestry.io._samples import name_key, population_names
 from skancestry.io._sheet import Sheet, composed, find_rows, read_lines
 from skancestry.io._text import FRACTION, NO_NUMBER, NUMBER, Row, heading
 
+# A row of shares may miss a total of 1 by this much, since people round them.
 _ROUNDING = 0.021
+# The headings of a column of families, in order of preference.
 _FAMILY_HEADINGS = ("family", "familyid", "litter", "sire", "group", "fid")
+# The column of the populations in files without a header, by suffix and number of columns.
 _POPULATION_COLUMNS = {(".fam", 6): 0, (".tfam", 6): 0, (".ind", 3): 2}
 
 
@@ -48,8 +51,12 @@ def read_labels(path: str | os.PathLike[str], samples: Sequence[str]) -> np.ndar
 def read_claims(
     path: str | os.PathLike[str], samples: Sequence[str], populations: Sequence[str]
 ) -> np.ndarray | pd.DataFrame:
-    """`read_labels`. A model's ``populations`` show where a further column is part of a claim."""
-    path, ids = Path(path), [str(sample) for sample in samples]
+    """Read labels or shares, as `read_labels` does.
+
+    A model's ``populations`` help to tell whether a further column is part of a claim.
+    """
+    path = Path(path)
+    ids = [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
     if _is_one_column(path, lines, ids):
         return _populations(path, _read_one_column(path, lines, len(ids)), ids)
@@ -60,7 +67,8 @@ def read_claims(
     named = find_columns(sheet.header, SAMPLE_ROLES).get("population")
     width = len(sheet.rows[0][1])
     if (layout := (path.suffix.lower(), width)) in _POPULATION_COLUMNS and not sheet.header:
-        named, sheet = _POPULATION_COLUMNS[layout], replace(sheet, header=[""] * width)
+        named = _POPULATION_COLUMNS[layout]
+        sheet = replace(sheet, header=[""] * width)
     if named is not None:
         refuse_second_breeds(sheet, named, populations)
         if (share := share_column(sheet, named, len(populations) > 0)) is not None:
@@ -91,7 +99,8 @@ def read_families(path: str | os.PathLike[str], samples: Sequence[str]) -> np.nd
         The families' names. It is ``None`` for a sample without a row, or with an empty cell or
         0, which marks an unknown parent in a pedigree.
     """
-    path, ids = Path(path), [str(sample) for sample in samples]
+    path = Path(path)
+    ids = [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
     sheet = Sheet.find(*find_rows(path, lines, ids, composed), ids, "sample", composed)
     cells = sheet.values(sheet.value_column(sheet.column(*_FAMILY_HEADINGS)), ids)
@@ -113,7 +122,8 @@ def read_groups(path: str | os.PathLike[str], populations: Sequence[str]) -> dic
     dict
         The group of each population that has one.
     """
-    path, names = Path(path), [str(population) for population in populations]
+    path = Path(path)
+    names = [str(population) for population in populations]
     lines = read_lines(path, names, name_key)
     sheet = Sheet.find(*find_rows(path, lines, names, name_key), names, "population", name_key)
     groups = population_names(path, sheet.values(sheet.value_column(sheet.column("group")), names))
@@ -121,7 +131,10 @@ def read_groups(path: str | os.PathLike[str], populations: Sequence[str]) -> dic
 
 
 def _populations(path: Path, cells: list[str], ids: list[str]) -> np.ndarray:
-    """Numbers may be both IDs and populations, but other IDs are in the wrong column."""
+    """Return the population names in `cells`, and refuse cells that are sample IDs or shares.
+
+    A number may be both an ID and a population.
+    """
     labels = population_names(path, cells)
     names = set(labels) - {None}
     odd = sorted(name for name in names.intersection(ids) if not name.isdecimal())
@@ -140,7 +153,7 @@ def _populations(path: Path, cells: list[str], ids: list[str]) -> np.ndarray:
 
 
 def _refuse_merged_cells(sheet: Sheet, column: slice) -> None:
-    """A spreadsheet saves a merged cell's value in its first row only."""
+    """Refuse labels that look like merged cells, of which a spreadsheet saves only the first."""
     cells = ["".join(fields[column]) for _, fields in sheet.rows]
     named = list(filter(None, cells))
     if cells[0] and 1 < len(set(named)) == len(named) <= len(cells) / 3:
@@ -157,7 +170,7 @@ def _cells(lines: list[str]) -> list[str]:
 
 
 def _is_one_column(path: Path, lines: list[str], ids: list[str]) -> bool:
-    """Labels alone repeat, where the lines of a table with IDs do not."""
+    """Return whether the file lists labels alone, whose lines repeat as those with IDs do not."""
     cells = [cell for cell in _cells(lines) if cell]
     is_pop = path.suffix.lower() == ".pop"
     n_split = sum("," in cell or ";" in cell for cell in cells)
@@ -176,7 +189,10 @@ def _is_one_column(path: Path, lines: list[str], ids: list[str]) -> bool:
 
 
 def _read_one_column(path: Path, lines: list[str], n: int) -> list[str]:
-    """An empty line is an unlabelled sample, unless every sample has a label without it."""
+    """Return the labels of `n` samples, one to a line.
+
+    An empty line is an unlabelled sample, unless every sample has a label without it.
+    """
     cells = _cells(lines if lines[-1] else lines[:-1])
     filled = [cell for cell in cells if cell]
     is_extra = len(filled) == n + 1 and filled.count(filled[0]) == 1
@@ -222,7 +238,7 @@ def _read_lists(table: Table, rows: list[Row], ids: list[str]) -> dict[str, str]
 
 
 def _pivot(sheet: Sheet, population: int, share: int) -> Sheet:
-    """From a row for each of a sample's populations to a column for each."""
+    """Pivot a row for each of a sample's populations into a column for each population."""
     rows = [(line, [*fields, *[""] * len(sheet.header)]) for line, fields in sheet.rows]
     names = population_names(sheet.path, [fields[population] for _, fields in rows])
     header = ["", *dict.fromkeys(filter(None, names))]
@@ -238,7 +254,7 @@ def _pivot(sheet: Sheet, population: int, share: int) -> Sheet:
 
 
 def _read_shares(sheet: Sheet, ids: list[str], where: str = "") -> pd.DataFrame:
-    """Rows that add up to 1, or to 100, within rounding. A message says ``where`` they stand."""
+    """Read shares whose rows add up to 1 or to 100. Error messages name the place `where`."""
     path = sheet.path
     named = sheet.number_columns()
     if not all(column < len(sheet.header) and sheet.header[column] for column in named):

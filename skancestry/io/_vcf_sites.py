@@ -25,7 +25,7 @@ from skancestry.io._vcf_files import open_vcf
 
 # The file is read in pieces of this many bytes.
 _PIECE_BYTES = 1 << 22
-# A line has at least eight fields, and a binary record is longer still.
+# No record is shorter: a line has at least eight fields, and a binary record is longer still.
 _LEAST_RECORD_BYTES = 8
 # The first records are kept too, so that a message can show what the file's SNPs look like.
 _FIRST_RECORDS = 16
@@ -33,12 +33,20 @@ _FIRST_RECORDS = 16
 _BYTES_PER_LOOKUP = 1 << 14
 # This many sites are looked up first, to see whether the file has the model's positions.
 _SITES_TO_TRY = 100
-# On another genome build, half of the positions have one of the model's alleles by chance.
+# The index is used only if this fraction of them have one of the model's alleles. On another genome
+# build, half do by chance.
 _LEAST_FOUND = 0.9
 # A BCF starts with five bytes that name its version, and then the length of its header.
 _BCF_HEADER_START = 9
-_TAB, _NEWLINE, _ZERO, _COMMENT, _SMALL_A, _SMALL_Z = b"\t\n0#az"
-# A line without a position is always kept: it is the header's, or else htslib says what is wrong.
+# The bytes that the compiled scan looks for.
+_TAB = ord("\t")
+_NEWLINE = ord("\n")
+_ZERO = ord("0")
+_COMMENT = ord("#")
+_SMALL_A = ord("a")
+_SMALL_Z = ord("z")
+# The position given to a line that has none. Such a line is always kept: it is the header's, or
+# else htslib says what is wrong.
 _NO_POSITION = -1
 
 
@@ -58,8 +66,12 @@ def copy_sites(path: Path, sites: pd.DataFrame, copy: Path) -> int | None:
 
 
 def _index_pays(path: Path, n_sites: int) -> bool:
-    """An index that is older than its file may be another file's, and is not used."""
-    own, indexes = path.stat(), (Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi"))
+    """Return whether the file has an up-to-date index, and is large enough for it to save time.
+
+    An index that is older than its file may be another file's.
+    """
+    own = path.stat()
+    indexes = (Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi"))
     ages = [index.stat().st_mtime for index in indexes if index.exists()]
     return min(ages, default=0) >= own.st_mtime and own.st_size > n_sites * _BYTES_PER_LOOKUP
 
@@ -105,7 +117,8 @@ def _look_up(vcf: Any, sites: pd.DataFrame) -> Iterator[Any]:
 def _scan(stream: Any, sites: pd.DataFrame, out: Any) -> int | None:
     positions = pd.Index([_NO_POSITION, *sites["position"]]).unique()
     hashes = pd.Index(_hash_ids(sites["id"])).unique()
-    find_records, rest = _find_lines, stream.read(_BCF_HEADER_START)
+    find_records = _find_lines
+    rest = stream.read(_BCF_HEADER_START)
     if rest.startswith(b"BCF"):
         out.write(rest + stream.read(int.from_bytes(rest[-4:], "little")))
         find_records, rest = _find_binary_records, b""
@@ -122,7 +135,8 @@ def _scan(stream: Any, sites: pd.DataFrame, out: Any) -> int | None:
             is_kept[np.flatnonzero(is_record)[:_FIRST_RECORDS]] = True
         kept = np.flatnonzero(is_kept)
         out.write(b"".join(map(text.__getitem__, map(slice, ends[kept], ends[kept + 1]))))
-        n_records, n_kept = n_records + is_record.sum(), n_kept + (is_kept & is_record).sum()
+        n_records = n_records + is_record.sum()
+        n_kept = n_kept + (is_kept & is_record).sum()
         rest = text[ends[n] :]
     # The last line may lack its line break, or be cut short.
     out.write(rest)
@@ -142,7 +156,10 @@ def _find_lines(data: np.ndarray, ends: np.ndarray, positions: np.ndarray, ids: 
     """Write each whole line's end, its position and the hash of its ID. Returns their number."""
     n, at = 0, 0
     while n < len(ends) and at < len(data):
-        is_record, field, position, value = data[at] != _COMMENT, 0, 0, EMPTY_HASH
+        is_record = data[at] != _COMMENT
+        field = 0
+        position = 0
+        value = EMPTY_HASH
         while at < len(data) and field < 3 and data[at] != _NEWLINE:
             if data[at] == _TAB:
                 field += 1
@@ -167,7 +184,7 @@ def _find_lines(data: np.ndarray, ends: np.ndarray, positions: np.ndarray, ids: 
 def _find_binary_records(
     data: np.ndarray, ends: np.ndarray, positions: np.ndarray, ids: np.ndarray
 ) -> int:
-    """As `_find_lines`, in a BCF.
+    """Write each whole BCF record's end, position and ID hash, and return their number.
 
     A record starts with eight numbers of four bytes. The first two add up to the length of the
     rest, and the fourth is the position, from 0. Then comes the ID, after a byte whose high half is

@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+# A row of bars fills this fraction of its space, which leaves a gap to the next.
 _ROW_HEIGHT = 0.92
-_INCHES_A_ROW, _INCHES_A_NAME = 0.9, 0.16
+# The figure's height for each row of bars.
+_INCHES_A_ROW = 0.9
+# Its width for each group's name.
+_INCHES_A_NAME = 0.16
 
 
 def clusters(
@@ -50,7 +54,8 @@ def clusters(
         raise ValueError("tables must be a list of tables, each with a row for every sample.")
     if not all(np.allclose(table.sum(axis=1), 1, atol=0.01) for table in given):
         raise ValueError("Each row must be shares that sum to 1.")
-    rows, n = aligned(sorted(given, key=lambda table: table.shape[1])), len(given[0])
+    rows = aligned(sorted(given, key=lambda table: table.shape[1]))
+    n = len(given[0])
     if labels is not None and np.shape(labels) != (n,):
         raise ValueError(f"labels must hold one label for each of the {n} samples.")
     named = pd.Series([""] * n if labels is None else np.asarray(labels, object))
@@ -78,5 +83,5 @@ def clusters(
 
 
 def figure_size(n_rows: int, n_groups: int) -> tuple[float, float]:
-    """In inches, with room for the groups' names."""
+    """Return the figure's width and height in inches, with room for the groups' names."""
     return max(9, 1 + _INCHES_A_NAME * n_groups), 1.2 + _INCHES_A_ROW * n_rows

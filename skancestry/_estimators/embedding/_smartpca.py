@@ -41,7 +41,7 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
     outlier_rounds : int, default=5
         How often to remove outliers and find the axes again.
     outlier_sd : float, default=6.0
-        An outlier lies so many standard deviations out on one of the first 10 axes. With ``y`` it
+        An outlier lies this many standard deviations out on one of the first 10 axes. With ``y`` it
         must lie as far from its own population too, so that small populations stay.
     calibration : {"confusion", None}, default="confusion"
         Whether `predict` corrects the pull towards the average, or only projects onto the simplex.
@@ -142,8 +142,11 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self._store_axes(axes, count, X, kept, count)
 
     def _regress(self, references: References) -> None:
-        X, given = references.X, None if self.n_components == "auto" else self.n_components
-        count, held_out, folds = given or first_count(references.Y), None, None
+        X = references.X
+        given = None if self.n_components == "auto" else self.n_components
+        count = given or first_count(references.Y)
+        held_out = None
+        folds = None
         rounds, limit = self.outlier_rounds, self.outlier_sd
         axes, kept = axes_without_outliers(X, count, rounds, limit, references.Y)
         references = references.take(kept)
@@ -161,7 +164,8 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self, axes: Axes, count: int, X: Matrix, kept: np.ndarray, n_placed: int
     ) -> None:
         """Keep the statistics of `count` axes, and the coordinates on the first `n_placed`."""
-        values, scores = axes.values[:count], axes.projection(n_placed)
+        values = axes.values[:count]
+        scores = axes.projection(n_placed)
         self.n_components_ = len(values)
         self.explained_variance_ratio_ = values / axes.Z.total
         self.eigenvalues_ = self.explained_variance_ratio_ * (len(kept) - 1)
@@ -173,7 +177,7 @@ class SmartPCA(OptionalLabels, LinearRegressor):  # type: ignore[misc]  # No sam
         self.embedding_ = self._with_others(axes.vectors[:, :n_placed], X, ~self.outliers_)
 
     def _with_others(self, known: np.ndarray, X: Matrix, is_known: np.ndarray) -> np.ndarray:
-        """Coordinates for all rows of X, from those of some."""
+        """Return coordinates for all rows of X: the `known` ones, and projections of the others."""
         coordinates = np.empty((len(is_known), known.shape[1]))
         coordinates[is_known] = known
         if not is_known.all():

@@ -91,7 +91,7 @@ class Admixture(FitsFrequencies, FindsPopulations):
     expected_error_ : float
         The mean misassigned share of crosses bred from held-out families; NaN if there were none.
     expected_errors_ : dict
-        The same for purebreds, recent crosses and old mixtures apart.
+        That error in purebreds, recent crosses and old mixtures separately.
     ignored_references_ : ndarray of int
         The rows of X that were left out as mislabelled.
 
@@ -118,7 +118,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
         "n_sweeps": [COUNT],
     }
     _streams = True
-    _takes_likelihoods = _fits_likelihoods = True
+    _takes_likelihoods = True
+    _fits_likelihoods = True
     validation_: Validation
     chips_: Chips | None
 
@@ -195,7 +196,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
 
     def _fit_unlabelled(self, X: Matrix, groups: Any) -> None:
         super()._fit_unlabelled(X, groups)
-        self.chips_, self.validation_ = None, Validation.untested(0.0)
+        self.chips_ = None
+        self.validation_ = Validation.untested(0.0)
 
     def _fit_panel(self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
         super()._fit_panel(X, Y, labelled, groups)
@@ -215,14 +217,17 @@ class Admixture(FitsFrequencies, FindsPopulations):
     def _fit_jointly(
         self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        unknown, needed = X.take(rows=~labelled).load(), min_calls(X.shape[1])
+        unknown = X.take(rows=~labelled).load()
+        needed = min_calls(X.shape[1])
         if len(poor := np.flatnonzero(~labelled)[unknown.effective_calls() < needed]):
             raise ValueError(
                 f"Some unlabelled samples have too few calls: {describe_rows(X, poor)}. "
                 f"At least {needed} are needed. Leave them out."
             )
-        self.chips_ = None  # The unlabelled samples show the frequencies that a chip lacks.
-        # The joint maximum already allows for noisy frequencies; a prior would do so twice.
+        # The unlabelled samples supply the frequencies that a smaller chip lacks.
+        self.chips_ = None
+        # Use unshrunk counts. The joint maximum already allows for noisy frequencies, and a prior
+        # would do so twice.
         kept = labelled & (weights > 0)
         counts = allele_frequencies(X.take(rows=kept), Y[kept], weights[kept], shrinkage=False)
         self.frequencies_, self.n_iter_ = joint_frequencies(
@@ -243,7 +248,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
     def _fit_table(self, panel: PublishedPanel, means: Matrix) -> None:
         self.seed_ = model_seed(self.random_state)
         self.chips_ = find_chips(means, np.eye(means.shape[0])) if self.shrinkage else None
-        self.frequencies_, self.validation_ = panel.frequencies, Validation.untested(0.0)
+        self.frequencies_ = panel.frequencies
+        self.validation_ = Validation.untested(0.0)
         self.n_iter_ = 1
 
     def _usable_calls(self, X: Matrix) -> np.ndarray:
@@ -258,7 +264,8 @@ class Admixture(FitsFrequencies, FindsPopulations):
         used, F, genetic_map = X, self.frequencies_, self.map_
         if self.chips_ is not None:
             shared = self.chips_.shared
-            used, F = X.take(columns=shared), F.compress(shared, axis=1)
+            used = X.take(columns=shared)
+            F = F.compress(shared, axis=1)
             genetic_map = genetic_map.take(shared)
         shares = best = self._maximise(used, F)
         if self.solver == "gibbs":

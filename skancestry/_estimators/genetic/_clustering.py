@@ -18,7 +18,10 @@ from skancestry._solvers.panel._families import group_names
 
 
 class FindsPopulations(OptionalLabels, GeneticEstimator):
-    """Leaves the shares that it found in ``transduction_``, and the ``frequencies_``."""
+    """Mixin that finds the populations without labels.
+
+    It stores the samples' shares in ``transduction_``, and the populations' ``frequencies_``.
+    """
 
     n_components: Any
     n_init: int
@@ -33,7 +36,7 @@ class FindsPopulations(OptionalLabels, GeneticEstimator):
     }
 
     def _fit_unlabelled(self, X: Matrix, groups: Any) -> None:
-        # Late, so that a fit with labels does not wait for k-means to load.
+        # Imported here, so that a fit with labels does not wait for k-means to load.
         from skancestry._solvers.clustering._search import ClusterSearch
 
         n = X.shape[0]
@@ -52,8 +55,10 @@ class FindsPopulations(OptionalLabels, GeneticEstimator):
         self._number_classes(self.n_components_)
         self._describe_panel(search.X, found.shares, np.ones(n, bool), groups)
         self.ignored_references_ = np.empty(0, int)
-        self.transduction_, self.frequencies_ = found.shares, found.frequencies.T.copy()
-        self.log_likelihood_, self.n_iter_ = found.log_likelihood, found.n_iter
+        self.transduction_ = found.shares
+        self.frequencies_ = found.frequencies.T.copy()
+        self.log_likelihood_ = found.log_likelihood
+        self.n_iter_ = found.n_iter
 
     def _fit_panel(self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
         if isinstance(self.n_components, Integral) and self.n_components != Y.shape[1]:

@@ -12,8 +12,10 @@ from skancestry._solvers.windows._pruning import unlinked_snps
 from skancestry._solvers.windows._references import cut_panel
 from skancestry._solvers.windows._tiles import Tiles
 
-# Standardising would magnify rarer alleles, and SNPs in tighter linkage would shape the components.
-_MIN_FREQUENCY, _MAX_R2 = 0.01, 0.8
+# SNPs with a rarer minor allele are left out, since standardising would magnify them.
+_MIN_FREQUENCY = 0.01
+# SNPs are pruned to this r², since tighter LD would shape the components.
+_MAX_R2 = 0.8
 
 
 class PCAdmix(GaussianEstimator):
@@ -67,7 +69,8 @@ class PCAdmix(GaussianEstimator):
     _snps_per_window = 20
 
     def _fit_scorer(self, panel: Panel, rng: np.random.Generator) -> GaussianWindows:
-        windows, overall = panel.windows, panel.X.column_moments()[1] / 2
+        windows = panel.windows
+        overall = panel.X.column_moments()[1] / 2
         is_kept = unlinked_snps(panel.X, panel.Y, panel.genetic_map, _MAX_R2)
         is_kept &= np.minimum(overall, 1 - overall) >= _MIN_FREQUENCY
         references, folds = cut_panel(panel, is_kept, rng)

@@ -27,7 +27,9 @@ from skancestry._solvers.regression.nonlinear._training_crosses import (
     mixing_weights,
 )
 
+# The default number of training crosses per reference.
 _CROSSES_PER_REFERENCE = 15
+# The cap on that default.
 _MOST_CROSSES = 30_000
 
 
@@ -111,8 +113,9 @@ class NeuralNetwork(LinearRegressor):
         return LinearFit(X.t_dot(spectrum.dual(Y, penalty)), spectrum.held_out(Y, penalty))
 
     def _regress(self, references: References) -> None:
-        """The perceptron learns from the same held-out predictions as the correction."""
-        fit, Y = self._solve(references), references.Y
+        """Fit the linear layer, and train the perceptron on its held-out predictions."""
+        fit = self._solve(references)
+        Y = references.Y
         self._store(fit, references)
         seed = model_seed(self.random_state)
         scores = np.asarray(fit.held_out) / references.centered.roots[:, None]
@@ -143,5 +146,6 @@ class NeuralNetwork(LinearRegressor):
         shares = self.perceptron_.adjust(linear.shares)
         if linear.low is None or linear.high is None:
             return replace(linear, shares=shares)
-        low, high = np.minimum(linear.low, shares), np.maximum(linear.high, shares)
+        low = np.minimum(linear.low, shares)
+        high = np.maximum(linear.high, shares)
         return replace(linear, shares=shares, low=low, high=high)

@@ -22,12 +22,17 @@ from skancestry._solvers.regression.sparse._problem import Convergence, SparsePr
 
 SOLVER = StrOptions({"cd", "cvxpy"})
 
+# The tightest tolerance that single precision can meet.
 _SINGLE_PRECISION_TOL = 1e-3
+# A smaller X is fitted on one thread, since threads would cost more than they save.
 _MIN_THREADED_GENOTYPES = 200_000
 
 
 class SparseRegressor(LinearRegressor):
-    """A subclass gives `_problem`, and `_settings` if it has a second penalty to choose."""
+    """Base class of the sparse regressions.
+
+    A subclass implements `_problem`, and `_settings` if it has a second penalty to choose.
+    """
 
     alpha: Any
     tol: float
@@ -64,7 +69,7 @@ class SparseRegressor(LinearRegressor):
 
     def _needs_double(self, Y: np.ndarray) -> bool:
         """Whether the rounding of single precision, which is twice as fast, would show."""
-        # The precision matrix magnifies rounding, the more the smaller its penalty.
+        # The precision matrix magnifies rounding error, and more so at a smaller penalty.
         sparse_enough = PRECISION_ALPHAS[1] * _variance(Y)
         given: Any = getattr(self, "precision_alpha", "auto")
         return (
@@ -92,11 +97,11 @@ class SparseRegressor(LinearRegressor):
     def _search(
         self, references: References, dtype: type, n_held_out: int = SEARCH_SAMPLES
     ) -> PenaltySearch:
-        X, Y, n_jobs = references.centered, references.targets, self._jobs(references)
-        snps, folds = (
-            load_snps(X, Y.shape[1], dtype),
-            references.folds(model_seed(self.random_state)),
-        )
+        X = references.centered
+        Y = references.targets
+        n_jobs = self._jobs(references)
+        snps = load_snps(X, Y.shape[1], dtype)
+        folds = references.folds(model_seed(self.random_state))
         return PenaltySearch(snps, Y, folds, self.max_iter, n_jobs, X.roots, n_held_out)
 
     def _solve(self, references: References) -> LinearFit:

@@ -7,6 +7,7 @@ import numpy as np
 from skancestry._kernels import Matrix, jit
 from skancestry._solvers.admixture._shares import genotype_weights, map_samples
 
+# A population with a smaller share is skipped when the alleles' origins are drawn.
 _NEGLIGIBLE = 1e-12
 
 
@@ -18,18 +19,21 @@ def posterior_shares(
     n_sweeps: int,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """Draw each allele's population and then the shares, under a Dirichlet(1 / b) prior.
+    """Return the posterior mean shares, (n, b), under a Dirichlet(1 / b) prior.
 
-    Each sample has its own chain, from its row of ``start`` and its seed. A quarter as many
-    sweeps again are discarded first. Fractional dosages are rounded, and genotypes that are known
-    by their likelihoods are drawn anew in each sweep.
+    A sweep draws each allele's population and then the shares. Each sample has its own chain, from
+    its row of ``start`` and its seed, with ``n_sweeps // 4`` extra sweeps of burn-in. Fractional
+    dosages are rounded, and genotypes that are known only by their likelihoods are drawn anew in
+    each sweep.
     """
     b = len(F)
 
     def run(row: int, evidence: np.ndarray) -> np.ndarray:
-        rng, are_reads = np.random.default_rng(seeds[row]), len(evidence) == 3
+        rng = np.random.default_rng(seeds[row])
+        are_reads = len(evidence) == 3
         called = np.flatnonzero(evidence.min(axis=0) < 1 if are_reads else evidence.any(axis=0))
-        evidence, frequencies = evidence[:, called], F.T[called].astype("f4", "C")
+        evidence = evidence[:, called]
+        frequencies = F.T[called].astype("f4", "C")
         copies = np.rint(evidence[0]).astype(np.int8)
         shares, total = start[row], np.zeros(b)
         for sweep in range(-(n_sweeps // 4), n_sweeps):
@@ -66,7 +70,8 @@ def _add_origins(
             cumulative[0, k], cumulative[1, k] = other, counted
         for copy in range(2):
             allele = 1 if copy < copies[j] else 0
-            point, passed = uniforms[j, copy] * cumulative[allele, len(live) - 1], 0
+            point = uniforms[j, copy] * cumulative[allele, len(live) - 1]
+            passed = 0
             for k in range(len(live) - 1):
                 passed += cumulative[allele, k] < point
             counts[live[passed]] += 1

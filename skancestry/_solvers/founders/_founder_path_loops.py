@@ -5,7 +5,9 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, load, splat, store
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 @jit(_nrt=False)
@@ -21,30 +23,33 @@ def draw_paths(
     paths: np.ndarray,
     jumps: np.ndarray,
 ) -> None:
-    """Filter `LANES` haplotypes at a time, and sample each backwards.
+    """Draw the paths by forward filtering and backward sampling, `LANES` haplotypes at a time.
 
     Population k has the rows ``bounds[k]:bounds[k + 1]`` of `alleles`. It keeps its founder on the
     way to SNP j with chance ``keep[k, j]``, and else jumps by ``moves[k]``, whose last row starts
-    the segment. ``ones[j, a]`` is the chance that founder a shows allele 1. The founders number a
-    multiple of four, which are summed side by side.
+    the segment. ``ones[j, a]`` is the chance that founder a shows allele 1. The number of founders
+    must be a multiple of four, since the loop is unrolled by four.
     """
     n_snps, n_founders = ones.shape
     seen = stayed[n_snps]
     for k in range(len(bounds) - 1):
         move = moves[k]
         for first in range(bounds[k], bounds[k + 1], LANES):
-            n_lanes, scale = min(LANES, bounds[k + 1] - first), splat(_ONE)
+            n_lanes = min(LANES, bounds[k + 1] - first)
+            scale = splat(_ONE)
             for snp in range(n_snps):
                 for lane in range(n_lanes):
                     seen[0, lane] = alleles[first + lane, snp] == 0
                     seen[1, lane] = alleles[first + lane, snp] == 1
                 here, before = snp * n_founders, (snp - 1) * n_founders
-                kept, total = splat(keep[k, snp]) * scale, splat(_ZERO)
+                kept = splat(keep[k, snp]) * scale
+                total = splat(_ZERO)
                 for b in range(0, n_founders, 4):
                     if snp:
                         v0 = v1 = v2 = v3 = splat(_ZERO)
                         for a in range(n_founders):
-                            source, c = load(forward, before + a), np.uintp(b)
+                            source = load(forward, before + a)
+                            c = np.uintp(b)
                             v0 = v0 + source * splat(move[a, c])
                             v1 = v1 + source * splat(move[a, c + np.uintp(1)])
                             v2 = v2 + source * splat(move[a, c + np.uintp(2)])
@@ -68,10 +73,13 @@ def draw_paths(
                 scale = splat(_ONE) / total
 
             for lane in range(n_lanes):
-                row, founder, chance = first + lane, -1, 0.0
+                row = first + lane
+                founder = -1
+                chance = 0.0
                 for snp in range(n_snps - 1, -1, -1):
                     if founder < 0 or jumps[row, snp + 1]:
-                        # What is left of the number that chose to jump chooses the origin.
+                        # Rescale the uniform number that decided on the jump, and reuse it to
+                        # choose the previous founder.
                         uniform = uniforms[row, snp + 1]
                         left, to = 0.0, founder
                         for a in range(n_founders):
@@ -97,7 +105,7 @@ def count_paths(
 ) -> None:
     """Add to ``seen[j, founder, allele]``, ``moves[k, from, to]`` and ``jumps_by_snp[k, j]``.
 
-    The last allele is the missing one, and the last founder of origin is the segment's start.
+    The last index of ``allele`` counts missing calls, and that of ``from`` the segment's start.
     """
     for k in range(len(bounds) - 1):
         for row in range(bounds[k], bounds[k + 1]):

@@ -15,7 +15,7 @@ def graph_nodes(
 ) -> np.ndarray:
     """The node that each haplotype reaches after each SNP of `alleles`, (n_snps, n_haplotypes).
 
-    ``remaining[j]`` SNPs follow SNP j on its chromosome.
+    ``remaining[j]`` is the number of SNPs that follow SNP j on its chromosome.
     """
     n_snps, n = alleles.shape
     orders, shared = np.zeros((2, n_snps, n + 1), np.int32)
@@ -34,7 +34,10 @@ def graph_nodes(
 def _sort_by_continuation(
     alleles: np.ndarray, remaining: np.ndarray, orders: np.ndarray, shared: np.ndarray
 ) -> None:
-    """``shared[j, i]`` counts the SNPs after j that haplotypes i - 1 and i of its order share."""
+    """Sort the haplotypes by their alleles after each SNP j, into ``orders[j]``.
+
+    ``shared[j, i]`` receives the length of the match between haplotypes i - 1 and i of that order.
+    """
     n_snps, n = alleles.shape
     for snp in range(n_snps - 1, 0, -1):
         place = 0
@@ -43,14 +46,18 @@ def _sort_by_continuation(
             for i in range(n):
                 length = min(length, shared[snp, i] + 1)
                 if alleles[snp, orders[snp, i]] == allele:
-                    orders[snp - 1, place], shared[snp - 1, place] = orders[snp, i], length
+                    orders[snp - 1, place] = orders[snp, i]
+                    shared[snp - 1, place] = length
                     place, length = place + 1, remaining[snp - 1]
 
 
 @jit(_nrt=False)
 def _find_runs(shared: np.ndarray, remaining: int, work: np.ndarray) -> int:
     """Write the runs' starts and stops to ``work[:2]``, and count them."""
-    starts, stops, open_starts, open_lengths = work[0], work[1], work[2], work[3]
+    starts = work[0]
+    stops = work[1]
+    open_starts = work[2]
+    open_lengths = work[3]
     n_runs = top = open_lengths[0] = 0
     for i in range(len(shared) - 1):
         if remaining > open_lengths[top]:
@@ -70,8 +77,13 @@ def _find_runs(shared: np.ndarray, remaining: int, work: np.ndarray) -> int:
 def _score(
     counts: np.ndarray, sizes: np.ndarray, x: int, y: int, n_runs: int, scale: float, shift: float
 ) -> float:
-    """The largest difference in the chance of a continuation; infinite if too large to merge."""
-    n_x, n_y, largest = np.float32(sizes[x]), np.float32(sizes[y]), np.float32(0)
+    """Return the largest difference between two nodes in the probability of a continuation.
+
+    It is infinite if the difference is too large for the nodes to merge.
+    """
+    n_x = np.float32(sizes[x])
+    n_y = np.float32(sizes[y])
+    largest = np.float32(0)
     limit = (scale * np.sqrt(1 / sizes[x] + 1 / sizes[y]) + shift) * n_x * n_y
     for run in range(n_runs):
         largest = max(largest, abs(counts[x, run] * n_y - counts[y, run] * n_x))
@@ -93,8 +105,13 @@ def _merge(
     work: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
+    """Split the nodes by allele at each SNP, and greedily merge the most similar ones."""
     n_snps, n = alleles.shape
-    starts, stops, before, sizes, names = work[0], work[1], work[4], work[5], work[6]
+    starts = work[0]
+    stops = work[1]
+    before = work[4]
+    sizes = work[5]
+    names = work[6]
     for snp in range(n_snps):
         if remaining[snp] == 0:
             continue

@@ -10,13 +10,29 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, lane_sum, load, splat, store, where_less
 
-# Of a block: its members, those with a call and with allele 1, and its fragments in and out.
-SIZE, CALLED, ONES, N_IN, N_OUT = range(5)
-# Of a fragment, after its SIZE: the blocks that it leaves and joins.
-SOURCE, TARGET = 1, 2
-# Of a SNP: bounds on the slots in use, and the number of fragments.
-BLOCK_SLOTS, FRAGMENT_SLOTS, N_FRAGMENTS = range(3)
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# The counts kept for a block. First comes its number of haplotypes.
+SIZE = 0
+# Its haplotypes with a call.
+CALLED = 1
+# Its haplotypes with allele 1.
+ONES = 2
+# The fragments that join it.
+N_IN = 3
+# The fragments that leave it.
+N_OUT = 4
+# A fragment has a SIZE too, and then the block that it leaves.
+SOURCE = 1
+# The block that a fragment joins.
+TARGET = 2
+# The totals kept for a SNP. First comes an upper bound on the block slots in use.
+BLOCK_SLOTS = 0
+# An upper bound on the fragment slots in use.
+FRAGMENT_SLOTS = 1
+# The number of fragments.
+N_FRAGMENTS = 2
+# Single-precision constants keep the compiled loops from widening to float64.
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 @jit(_nrt=False, forceinline=True)
@@ -69,24 +85,32 @@ def redraw_path(
     uniforms: np.ndarray,
     messages: np.ndarray,
 ) -> None:
-    """Every SNP needs a free slot of each kind. `path`, (n_snps, 2), is -1 before its first draw.
+    """Remove one haplotype from the partitions, and draw its `path` anew.
 
-    ``messages[j, :, a]`` holds the likelihood from SNP j on in block a, and the sum over the ways
-    out of a. A new fragment's likelihood is scaled to 1.
+    `path` is (n_snps, 2), and -1 before its first draw. Every SNP needs a free block slot and a
+    free fragment slot. ``messages[j, :, a]`` holds the likelihood from SNP j onward in block a, and
+    the sum over the ways out of a. A new fragment's likelihood is scaled to 1.
     """
-    n_snps, is_placed, width = len(alleles), path[0, 0] >= 0, blocks.shape[2] // LANES
+    n_snps = len(alleles)
+    is_placed = path[0, 0] >= 0
+    width = blocks.shape[2] // LANES
     for snp in range(n_snps - 1, -1, -1):
         allele = alleles[snp]
         if is_placed:
             _count(blocks, fragments, totals, path, snp, allele, np.intp(-1))
-        used, discount = (totals[snp, BLOCK_SLOTS] + LANES - 1) // LANES, discounts[snp]
+        used = (totals[snp, BLOCK_SLOTS] + LANES - 1) // LANES
+        discount = discounts[snp]
         ahead = discounts[snp + 1] if snp + 1 < n_snps else _ONE
-        here, likelihoods, exits = 5 * snp * width, 2 * snp * width, (2 * snp + 1) * width
+        here = 5 * snp * width
+        likelihoods = 2 * snp * width
+        exits = (2 * snp + 1) * width
         for v in range(used):
             n_out = load(blocks, here + (N_OUT if ahead < 1 else SIZE) * width + v)
             store(messages, exits + v, splat(ahead) * n_out)
         if ahead < 1:
-            parts, onward, sums = fragments[snp + 1], messages[snp + 1, 0], messages[snp, 1]
+            parts = fragments[snp + 1]
+            onward = messages[snp + 1, 0]
+            sums = messages[snp, 1]
             for b in range(np.uintp(totals[snp + 1, FRAGMENT_SLOTS])):
                 weight = max(np.float32(parts[SIZE, b]) - ahead, _ZERO)
                 sums[np.uintp(parts[SOURCE, b])] += weight * onward[np.uintp(parts[TARGET, b])]
@@ -94,10 +118,12 @@ def redraw_path(
         # The predictive chance of the allele is (prior + alike) / (strength + called).
         strength = allele_priors[snp, 0] + allele_priors[snp, 1]
         prior = allele_priors[snp, allele] if allele >= 0 else strength
-        per_call, per_one = np.float32(allele <= 0), np.float32((allele > 0) - (allele == 0))
+        per_call = np.float32(allele <= 0)
+        per_one = np.float32((allele > 0) - (allele == 0))
         total, weights = splat(_ZERO), splat(_ZERO)
         for v in range(used):
-            size, called = load(blocks, here + v), load(blocks, here + CALLED * width + v)
+            size = load(blocks, here + v)
+            called = load(blocks, here + CALLED * width + v)
             alike = splat(per_call) * called + splat(per_one) * load(
                 blocks, here + ONES * width + v
             )
@@ -114,7 +140,9 @@ def redraw_path(
 
     block = 0
     for snp in range(n_snps):
-        discount, uniform, fragment = discounts[snp], uniforms[snp], -1
+        discount = discounts[snp]
+        uniform = uniforms[snp]
+        fragment = -1
         if discount < 1 and blocks[snp - 1, N_OUT, block]:
             left, parts = uniform * messages[snp - 1, 1, block], fragments[snp]
             for b in range(np.uintp(totals[snp, FRAGMENT_SLOTS])):

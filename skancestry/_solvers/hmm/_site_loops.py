@@ -9,8 +9,10 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._vectors import LANES, lane_sum, load, splat, store
 
-# Far below any probability that matters, and far above float32's slow subnormal numbers.
+# Added to every message. It is far below any probability that matters, and far above float32's slow
+# subnormal numbers.
 _FLOOR = 1e-24
+# The number of the silent state, through which many states reach many others with few edges.
 HUB = 2**16 - 1
 
 
@@ -18,7 +20,8 @@ HUB = 2**16 - 1
 def _add_row(
     target: np.ndarray, to: int, source: np.ndarray, row: int, weight: float, width: int
 ) -> None:
-    stride, factor = target.shape[1] // LANES, splat(np.float32(weight))
+    stride = target.shape[1] // LANES
+    factor = splat(np.float32(weight))
     for v in range(width):
         place = to * stride + v
         store(target, place, load(target, place) + factor * load(source, row * stride + v))
@@ -56,20 +59,23 @@ def sweep(
     totals: np.ndarray,
     posteriors: np.ndarray,
 ) -> None:
-    """Carry `message`, whose last row is its pending scale, through `snps`.
+    """Carry `message` through `snps`. Its last row holds the scale factor still to be applied.
 
     Where ``slots[snp] >= 0``, a forward sweep saves the message in that slot of `filtered`, and a
     backward sweep uses it to write the slot's unnormalised `posteriors`. ``totals[snp]`` receives
     what the message sums to. `evidence` is (n_snps, 2 or 3, LANES).
     """
     starts, alleles, entry, keep, redraw, edge_bounds, sources, targets, weights = chain
-    (n_snps, n_populations), one = stay.shape, np.float32(1)
+    (n_snps, n_populations) = stay.shape
+    one = np.float32(1)
     last, stride = message.shape[0] - 1, message.shape[1] // LANES
     moved, pooled, emitted = scratch
-    old, new = np.zeros(n_populations + 1, np.intp), np.zeros(n_populations + 1, np.intp)
+    old = np.zeros(n_populations + 1, np.intp)
+    new = np.zeros(n_populations + 1, np.intp)
     tails, heads = (targets, sources) if is_backward else (sources, targets)
     for snp in snps:
-        # The genome is a ring, closed by the start of the first chromosome.
+        # Treat the genome as a ring. The first chromosome's start forgets the state, so this is
+        # harmless.
         before = (snp + 1 if is_backward else snp + n_snps - 1) % n_snps
         step = before if is_backward else snp
         for k in range(n_populations):
@@ -87,7 +93,8 @@ def sweep(
                 width = (n_new + LANES - 1) // LANES
             for v in range(width):
                 for k in range(n_populations):
-                    first, summed = starts[populations[k], step] - old[k], splat(0.0)
+                    first = starts[populations[k], step] - old[k]
+                    summed = splat(0.0)
                     for i in range(old[k], old[k + 1]):
                         weight = entry[np.uintp(first + i)] if is_backward else one
                         summed = summed + splat(weight) * load(message, i * stride + v)
@@ -111,7 +118,8 @@ def sweep(
                 followed = stays * (1 - keep[p, step] - redraw[p, step])
                 if followed > 0:
                     to, origin = new[k], old[k]
-                    # The population's pooled row is free again, and serves as its hub.
+                    # The population's row of `pooled` is no longer needed, so zero it and reuse it
+                    # for the silent state.
                     _add_row(pooled, k, pooled, k, -1.0, width)
                     low, high = edge_bounds[p, step, 0], edge_bounds[p, step, 1]
                     for edge in range(low, high):
@@ -143,7 +151,8 @@ def sweep(
                         mass += pooled[0, j]
                     posteriors[slot, k, group] = mass
 
-        # Row a of `emitted`: the likelihood in each column if the row's state shows allele a.
+        # Row a of `emitted` is the likelihood in each column, given that the row's state emits
+        # allele a.
         if is_diploid:
             for k in range(n_populations):
                 first = starts[populations[k], snp] - new[k]
@@ -157,7 +166,8 @@ def sweep(
         else:
             store(emitted, 0, load(evidence, 2 * snp))
             store(emitted, 1, load(evidence, 2 * snp + 1))
-        total, scale = splat(0.0), load(message, last * stride)
+        total = splat(0.0)
+        scale = load(message, last * stride)
         for k in range(n_populations):
             first = starts[populations[k], snp] - new[k]
             for i in range(new[k], new[k + 1]):

@@ -9,11 +9,12 @@ OVERLAP = 5
 
 
 class Tiles:
-    """The places in cM of tiles, from the gaps before them: infinite where a chromosome starts."""
+    """The positions of tiles in cM, from the `gaps` before them (infinite at a new chromosome)."""
 
     def __init__(self, gaps: np.ndarray) -> None:
         opens = np.isinf(gaps)
-        self.gaps, self.chromosomes = gaps, np.cumsum(opens) - 1
+        self.gaps = gaps
+        self.chromosomes = np.cumsum(opens) - 1
         self.places = np.cumsum(np.where(opens, 0, gaps))
         self.edges = np.append(np.flatnonzero(opens), len(gaps))
         self.origins = self.places[self.edges[:-1]]
@@ -31,7 +32,8 @@ class Tiles:
 
     def around(self, centres: np.ndarray, lengths: np.ndarray | float) -> tuple[np.ndarray, ...]:
         """The starts and stops of windows of `lengths` cM, centred on these tiles."""
-        places, chromosomes = self.places[centres], self.chromosomes[centres]
+        places = self.places[centres]
+        chromosomes = self.chromosomes[centres]
         starts = np.searchsorted(self.places, places - lengths / 2)
         stops = np.searchsorted(self.places, places + lengths / 2, side="right")
         return np.maximum(starts, self.edges[chromosomes]), np.minimum(
@@ -40,7 +42,7 @@ class Tiles:
 
 
 def running_totals(by_tile: np.ndarray) -> np.ndarray:
-    """Sums from no tile to all, so that a window's is ``totals[stop] - totals[start]``."""
+    """Return cumulative sums from 0, so that a window's sum is ``totals[stop] - totals[start]``."""
     totals = np.zeros((len(by_tile) + 1, *by_tile.shape[1:]))
     np.cumsum(by_tile, axis=0, dtype=float, out=totals[1:])
     return totals

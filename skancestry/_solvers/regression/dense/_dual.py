@@ -16,9 +16,10 @@ from skancestry._solvers.regression.dense._spectrum import Spectrum
 
 @dataclass(frozen=True)
 class KernelFold:
-    """Dual coefficients A fit ``kernel @ A`` to ``targets``, and predict ``test_kernel @ A``.
+    """One cross-validation fold of a kernel regression.
 
-    Both are centred on the training rows, whose mean predicts ``offset`` for the test rows.
+    Dual coefficients A fit ``kernel @ A`` to ``targets``, and predict ``test_kernel @ A``. Both
+    kernels are centred on the training rows, whose mean predicts ``offset`` for the test rows.
     """
 
     kernel: Any
@@ -28,7 +29,7 @@ class KernelFold:
     offset: np.ndarray
 
     def diagonalized(self) -> KernelFold:
-        """The same in the kernel's eigenvectors, largest first."""
+        """Return the fold in the basis of the kernel's eigenvectors, largest first."""
         if not isinstance(self.kernel, np.ndarray):
             return self
         spectrum = Spectrum.of_gram(self.kernel)
@@ -60,7 +61,8 @@ def linear_folds(X: Centered, Y: np.ndarray, folds: Folds) -> Iterator[KernelFol
         mean = averaging @ Y[train]
         targets = Y[train] - np.outer(roots, mean)
         if X.shape[0] <= X.shape[1]:
-            kernel, outer = X.gram()[np.ix_(train, train)], X.gram()[np.ix_(test, train)]
+            kernel = X.gram()[np.ix_(train, train)]
+            outer = X.gram()[np.ix_(test, train)]
             means = averaging @ kernel
             for block, its_roots in ((kernel, roots), (outer, test_roots)):
                 block -= np.outer(its_roots, means)
@@ -68,7 +70,8 @@ def linear_folds(X: Centered, Y: np.ndarray, folds: Folds) -> Iterator[KernelFol
         else:
             inner = X.take(train)
             spectrum = Spectrum.of(inner)
-            kernel, targets = diags_array(spectrum.s), spectrum.U.T @ targets
+            kernel = diags_array(spectrum.s)
+            targets = spectrum.U.T @ targets
             outer = X.matrix.take(rows=test).dot(inner.t_dot(spectrum.U), inner.mean)
             outer *= test_roots[:, None]
         yield KernelFold(kernel, targets, outer, test, np.outer(test_roots, mean))
@@ -83,7 +86,7 @@ def best_component_count(paths: list[ComponentPath], Y: np.ndarray, least: int) 
         gains = ((path.scores.T @ (Y[path.test] - path.offset)) * path.loadings).sum(axis=1)
         steps = 2 * np.tril(overlaps, -1).sum(axis=1) + np.diag(overlaps) - 2 * gains
         errors[1:] += np.cumsum(np.pad(steps, (0, longest - len(steps))))
-    # The first near-tie, so that rounding does not decide.
+    # Take the first of any near-ties, so that rounding does not decide.
     return least + int(np.argmax(errors[least:] <= errors[least:].min() + 1e-9 * np.sum(Y**2)))
 
 

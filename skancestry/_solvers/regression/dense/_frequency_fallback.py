@@ -32,22 +32,26 @@ from skancestry._solvers.regression.dense._frequency_regression import (
     frequency_held_out,
 )
 
-# Ordinary missing calls stay below this part of the model, and so never call on the fallback.
+# The fallback gets weight only once a query lacks this fraction of the sparse model. Ordinary
+# missing calls stay below it.
 _TOLERATED_LOSS = 0.1
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class FrequencyFallback:
-    """The correction of that regression. Its coefficients follow from the means."""
+    """The calibration of the regression on the means, whose coefficients follow from the means."""
 
     calibration: Calibration
     missing_snps: MissingSnpCorrection
 
     @classmethod
     def fit(cls, references: References, populations: PopulationMeans) -> FrequencyFallback:
-        X, Y, folds = references.X, references.Y, references.folds()
-        coef, held_out = coef_of_means(populations), frequency_held_out(X, Y, folds)
+        X = references.X
+        Y = references.Y
+        folds = references.folds()
+        coef = coef_of_means(populations)
+        held_out = frequency_held_out(X, Y, folds)
         raw = methodcaller("dot", coef, populations.center)
         parts = fold_codes([test for _, test in folds], len(Y))
         calibration = fit_correction(references, held_out, parts, Y[:0], populations, raw)
@@ -67,7 +71,8 @@ class FrequencyFallback:
         for weight, (problem, raw) in zip(weights, problems):
             if weight > 0:
                 other, more = next(own)
-                problem, raw = problem.blended(other, weight), np.append(raw, more)
+                problem = problem.blended(other, weight)
+                raw = np.append(raw, more)
             yield problem, raw
 
     def _problems(

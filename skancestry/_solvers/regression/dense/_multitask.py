@@ -15,7 +15,9 @@ from scipy.linalg import eigh
 from skancestry._solvers.regression._graphical_lasso import graphical_lasso
 from skancestry._solvers.regression.dense._held_out import PanelSpectrum
 
+# This fraction of the coefficients' total square is added in every direction of MTRL's covariance.
 _SMOOTHING = 1e-12
+# Fits that only compare penalties stop at this relative change.
 _TUNING_TOL = 1e-2
 
 
@@ -31,7 +33,7 @@ class DirectionalRidge:
         return spectrum.dual(Y @ self.into, self.penalties) @ self.back
 
     def held_out(self, spectrum: PanelSpectrum, Y: np.ndarray) -> np.ndarray:
-        """With the directions and their penalties held fixed."""
+        """Return the held-out predictions, with the directions and their penalties held fixed."""
         return spectrum.held_out(Y @ self.into, self.penalties) @ self.back
 
     def error(self, spectrum: PanelSpectrum, Y: np.ndarray) -> float:
@@ -49,7 +51,11 @@ class DirectionalRidge:
 
 @dataclass(frozen=True)
 class MultitaskFit:
-    """``task`` is MTRL's covariance or MTRL-MRCE's precision; ``noise`` is a precision."""
+    """A multitask fit.
+
+    ``task`` is MTRL's covariance of the coefficients, or MTRL-MRCE's precision. ``noise`` is the
+    residuals' precision.
+    """
 
     ridge: DirectionalRidge
     task: np.ndarray
@@ -92,11 +98,13 @@ def solve_mtrl(
     """Alternate between B and Σ until B's relative change is below ``tol``."""
     m, b = spectrum.references.centered.total, Y.shape[1]
     rotated = spectrum.U.T @ Y
-    variances, axes = np.full(b, 1 / b), np.eye(b)
+    variances = np.full(b, 1 / b)
+    axes = np.eye(b)
     coef = np.zeros_like(rotated)
     for n_iter in range(1, max_iter + 1):  # noqa: B007
         ridge = DirectionalRidge(axes, m * (alpha + task_alpha / variances) / 2, axes.T)
-        previous, coef = coef, ridge.whitened_coef(spectrum.s, rotated)
+        previous = coef
+        coef = ridge.whitened_coef(spectrum.s, rotated)
         squares, axes = np.linalg.eigh(coef.T @ coef)
         squares = np.maximum(squares, 0)
         # Without smoothing, a direction whose variance reaches zero could never return.
@@ -132,8 +140,10 @@ def solve_mtrl_mrce(
     coef = np.zeros_like(rotated)
     for n_iter in range(1, max_iter + 1):
         ridge = sylvester_ridge(noise, alpha * np.eye(b) + task_alpha * task)
-        previous, coef = coef, ridge.whitened_coef(spectrum.s, rotated)
-        scatter, coef_scatter = residual_scatter(spectrum, Y, rotated, coef), coef.T @ coef
+        previous = coef
+        coef = ridge.whitened_coef(spectrum.s, rotated)
+        scatter = residual_scatter(spectrum, Y, rotated, coef)
+        coef_scatter = coef.T @ coef
         warm = n_iter > 1
         noise = graphical_lasso(scatter / m, noise_l1 / m, start=noise if warm else None)
         task = graphical_lasso(

@@ -6,13 +6,14 @@ import numpy as np
 
 from skancestry._solvers.regression.dense._dual import ComponentPath, KernelFold
 
+# No further component is taken once its eigenvalue falls below this fraction of the initial total.
 _EXHAUSTED = 1e-20
 
 
 def pls_components(
     kernel: Any, Y: np.ndarray, n_components: int, algorithm: str = "nipals"
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and loadings: with k components, A is ``weights[:, :k] @ loadings[:k]``.
+    """Return the weights and loadings. With k components, A is ``weights[:, :k] @ loadings[:k]``.
 
     The kernel and Y are centred. There are fewer components if nothing is left to explain.
     """
@@ -20,16 +21,19 @@ def pls_components(
     n_components = min(n_components, m)
     weights, scores, bases, images = np.zeros((4, n_components, m))
     loadings = np.zeros((n_components, b))
-    left, image = Y.copy(), np.array(kernel @ Y)
+    left = Y.copy()
+    image = np.array(kernel @ Y)
     floor = _EXHAUSTED * np.sum(left * image)
     for a in range(n_components):
         values, vectors = np.linalg.eigh(left.T @ image)
         weight = left @ vectors[:, -1]
         score = kernel @ weight
         size = np.linalg.norm(score)
-        # Zero in exact arithmetic for SIMPLS; for NIPALS it stands for deflating the kernel.
+        # Orthogonalise against the earlier scores. For NIPALS this replaces deflating the kernel,
+        # and for SIMPLS it only removes rounding error.
         overlap = scores[:a] @ score
-        weight, score = weight - overlap @ weights[:a], score - overlap @ scores[:a]
+        weight = weight - overlap @ weights[:a]
+        score = score - overlap @ scores[:a]
         norm = np.linalg.norm(score)
         if values[-1] <= floor or norm <= 1e-7 * size or size <= 1e-11 * np.linalg.norm(image):
             return weights[:a].T, loadings[:a]
@@ -43,7 +47,9 @@ def pls_components(
             direction_image = kernel @ direction
             length = np.sqrt(direction @ direction_image)
             bases[a], images[a] = direction / length, direction_image / length
-            direction, direction_image, amounts = bases[a], images[a], images[a] @ left
+            direction = bases[a]
+            direction_image = images[a]
+            amounts = images[a] @ left
         left -= np.outer(direction, amounts)
         image -= np.outer(direction_image, amounts)
     return weights.T, loadings
@@ -55,5 +61,5 @@ def pls_path(fold: KernelFold, n_components: int, algorithm: str = "nipals") -> 
 
 
 def most_components(n_populations: int) -> int:
-    """How far a search looks: b - 1 separate the populations, and the rest refine them."""
+    """Return the most components to try: b - 1 separate the populations, and the rest refine."""
     return 2 * n_populations + 20

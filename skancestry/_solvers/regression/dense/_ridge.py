@@ -10,13 +10,13 @@ from scipy.linalg import cho_solve, cholesky, get_blas_funcs, get_lapack_funcs, 
 from skancestry._kernels import Centered
 from skancestry._solvers.regression._references import Folds, References
 
-# Block conjugate gradients need far fewer steps than this, unless they have stalled.
+# The most steps of block conjugate gradients. They need far fewer, unless they have stalled.
 _MAX_ITER = 500
-# Coefficients that change by less than this part are good enough to compare penalties by.
+# Fits that only compare penalties stop at this relative change in the coefficients.
 _TUNING_TOL = 1e-2
 # A very large panel is tuned on one family in this many, which is still thousands of animals.
 _HOLD_OUT_ONE_IN = 10
-# A smaller penalty takes more steps, so it must lower the error by at least this part.
+# A smaller penalty takes more steps, so it must lower the error by at least this fraction.
 _WORTHWHILE_GAIN = 0.02
 
 
@@ -42,7 +42,8 @@ def hold_out_by_cholesky(
     A few of these cost less than one eigendecomposition. They have the precision of ``gram``.
     """
     X, Y = references.centered, references.targets
-    (trmm,), (trtri,) = get_blas_funcs(["trmm"], [gram]), get_lapack_funcs(["trtri"], [gram])
+    (trmm,) = get_blas_funcs(["trmm"], [gram])
+    (trtri,) = get_lapack_funcs(["trtri"], [gram])
     inverse = trtri(_factor(lifted_gram(X, gram), alpha), True, overwrite_c=True)[0]
     dual = trmm(1, inverse, trmm(1, inverse, Y, lower=True), lower=True, trans_a=True).astype(float)
     return dual, held_out_residuals(references, dual, inverse.T, lift_of(gram) + alpha)
@@ -54,11 +55,12 @@ def lift_of(gram: np.ndarray) -> float:
 
 
 def lifted_gram(X: Centered, gram: np.ndarray) -> np.ndarray:
-    """The lower triangle of a copy of ``gram``, in which the intercept's direction is not null.
+    """Return a copy of ``gram`` whose lower triangle gives the intercept a positive eigenvalue.
 
-    Centring leaves that direction an eigenvalue of 0, which rounding would swamp.
+    Centring leaves the intercept's direction an eigenvalue of 0, which rounding would swamp.
     """
-    syr, direction = get_blas_funcs("syr", [gram]), X.roots / np.sqrt(X.total)
+    syr = get_blas_funcs("syr", [gram])
+    direction = X.roots / np.sqrt(X.total)
     return syr(lift_of(gram), direction, lower=True, a=gram.copy().T, overwrite_a=True)
 
 
@@ -84,7 +86,7 @@ def held_out_residuals(
 
 
 def _factor(system: np.ndarray, alpha: float) -> np.ndarray:
-    """The Cholesky factor with ``alpha`` added to the diagonal, in the place of ``system``."""
+    """Add ``alpha`` to the diagonal of ``system``, and overwrite it with its Cholesky factor."""
     system[np.diag_indices_from(system)] += alpha
     return cholesky(system, lower=True, overwrite_a=True, check_finite=False)
 
@@ -123,22 +125,30 @@ def tune_on_hold_out(
 
     Returns the penalty, predictions that are NaN for the other rows, and that one fold.
     """
-    X, (train, test) = references.centered, references.folds(n_folds=_HOLD_OUT_ONE_IN)[0]
-    inner, outer, roots = references.take(train), X.matrix.take(rows=test), X.roots[test, None]
+    X = references.centered
+    (train, test) = references.folds(n_folds=_HOLD_OUT_ONE_IN)[0]
+    inner = references.take(train)
+    outer = X.matrix.take(rows=test)
+    roots = X.roots[test, None]
     truth = roots * (references.Y[test] - inner.mean_shares)
     scale = X.squared_norms().sum() / min(X.shape)
     grid = scale * 10.0 ** np.arange(1, -4, -1) if alpha is None else np.array([alpha])
-    held_out, lowest = np.full_like(references.Y, np.nan), np.inf
+    held_out = np.full_like(references.Y, np.nan)
+    lowest = np.inf
     chosen, start = grid[0], None
     for candidate in grid:
         fit = solve_by_conjugate_gradients(
             inner.centered, inner.targets, candidate, _TUNING_TOL, start
         )
         predictions = roots * outer.dot(fit.coef, inner.centered.mean)
-        # Calibration undoes plain shrinkage, so that is no reason for a small, slow penalty.
+        # Rescale before comparing. Calibration undoes plain shrinkage, so that is no reason for a
+        # small, slow penalty.
         gain = np.sum(truth * predictions) / max(np.sum(predictions**2), 1e-300)
         error = np.sum((truth - (gain if is_calibrated else 1) * predictions) ** 2)
         if error > (1 - _WORTHWHILE_GAIN) * lowest:
             break
-        chosen, start, held_out[test], lowest = candidate, fit.coef, predictions, error
+        chosen = candidate
+        start = fit.coef
+        held_out[test] = predictions
+        lowest = error
     return float(chosen), held_out, [(train, test)]

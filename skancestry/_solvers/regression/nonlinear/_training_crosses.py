@@ -8,12 +8,13 @@ from scipy.sparse import csr_array
 from skancestry._solvers.regression._calibration import Calibration, ShareProblem
 from skancestry._solvers.validation._breeding import KINDS_OF_CROSS, random_pedigrees
 
-# A great-grandparent then passes on 12.5% give or take 3.4%, as on a genome of some 25 Morgans.
+# The Dirichlet concentration of the ancestors' contributions through each parent. A
+# great-grandparent then passes on 12.5% give or take 3.4%, as on a genome of some 25 Morgans.
 _CONCENTRATION = 40
 
 
 def training_pedigrees(Y: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Random pedigrees of the populations that are some row's main one."""
+    """Draw random pedigrees from the populations that are some reference's main one."""
     kinds = [KINDS_OF_CROSS[k] for k in rng.integers(len(KINDS_OF_CROSS), size=count)]
     return random_pedigrees(kinds, np.unique(Y.argmax(axis=1)), rng)
 
@@ -27,7 +28,8 @@ def mixing_weights(Y: np.ndarray, count: int, rng: np.random.Generator) -> csr_a
     if not count:
         return csr_array((0, len(Y)))
     pedigrees = training_pedigrees(Y, count, rng)
-    populations, main = np.concatenate(pedigrees), Y.argmax(axis=1)
+    populations = np.concatenate(pedigrees)
+    main = Y.argmax(axis=1)
     sizes = np.bincount(main)
     places = (np.cumsum(sizes) - sizes)[populations] + rng.integers(sizes[populations])
     per_parent = np.repeat([len(pedigree) // 2 for pedigree in pedigrees], 2)

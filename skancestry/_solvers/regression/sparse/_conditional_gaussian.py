@@ -16,11 +16,14 @@ from skancestry._solvers.regression.sparse._lasso_design import Design
 from skancestry._solvers.regression.sparse._problem import Convergence
 from skancestry._solvers.regression.sparse._weighted_lasso import WeightedLasso
 
-# A small precision_alpha makes the Newton system ill-conditioned. It gets up to _NEWTON_WORK
-# multiplications, within _NEWTON_SWEEPS, until a sweep adds only _NEWTON_GOAL to the gain.
+# The least and the most coordinate sweeps for a Newton direction. A small precision_alpha makes the
+# system ill-conditioned, so it may need many.
 _NEWTON_SWEEPS = (20, 5000)
+# Within those bounds, the sweeps may take about this many multiplications.
 _NEWTON_WORK = 20_000_000
+# They stop early once a sweep adds only this fraction of the total gain.
 _NEWTON_GOAL = 1e-8
+# The line search halves its step at most this many times.
 _MAX_HALVINGS = 30
 
 
@@ -102,7 +105,9 @@ class ConditionalGaussian(WeightedLasso):
         coefficients, so the better the fit, the slower plain alternation is. Letting each
         population's Theta grow with its diagonal entry leaves the coefficients in place.
         """
-        m, Lambda, Sigma = self.design.n_samples, self.precision, self._coupling
+        m = self.design.n_samples
+        Lambda = self.precision
+        Sigma = self._coupling
         M = V @ V.T / m
         linear = 2 * (self.design.shares * V).sum(axis=1) / m
         linear += 2 * self.alpha * self._weights[:, 0] * np.abs(self._values).sum(axis=1)
@@ -122,7 +127,8 @@ class ConditionalGaussian(WeightedLasso):
 
         N = Sigma @ M
         Psi = N @ Sigma
-        G, g_growth = self._Syy - Sigma - Psi, linear + 2 * (square + np.diag(N))
+        G = self._Syy - Sigma - Psi
+        g_growth = linear + 2 * (square + np.diag(N))
         Delta = _newton_direction(
             Lambda, Sigma, M, N, Psi, G, g_growth, square, self.precision_alpha
         )
@@ -173,7 +179,8 @@ def _newton_direction(
                     g += (Sigma[i, k] + Psi[i, k]) * U[j, k] + Psi[j, k] * U[i, k]
                     g -= extra[k] * (N[i, k] * Sigma[j, k] + N[j, k] * Sigma[i, k])
                 if i == j:
-                    rate, tied = 1 / Lambda[i, i], g_growth[i] + 2 * square[i] * extra[i]
+                    rate = 1 / Lambda[i, i]
+                    tied = g_growth[i] + 2 * square[i] * extra[i]
                     for k in range(b):
                         tied += 2 * (Sigma[i, k] * M[i, k] * extra[k] - N[k, i] * U[i, k])
                     h = Sigma[i, i] + 2 * (Psi[i, i] - 2 * rate * N[i, i] + rate**2 * M[i, i])

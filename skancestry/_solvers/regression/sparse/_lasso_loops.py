@@ -30,7 +30,8 @@ def add_fitted(snps: np.ndarray, means: np.ndarray, coef: np.ndarray, fitted: np
         x, mean = snps[j], means[j]
         for k in range(len(coef)):
             if coef[k, j] != 0:
-                value, row = snps.dtype.type(coef[k, j]), fitted[k]
+                value = snps.dtype.type(coef[k, j])
+                row = fitted[k]
                 for i in range(len(x)):
                     row[i] += value * (x[i] - mean)
 
@@ -56,8 +57,8 @@ def _pass(
     """
     real = snps.dtype.type
     worst = 0.0
-    # Each change reaches the residual in the loop that takes the next product, which hides the
-    # wait for that SNP to arrive from memory.
+    # Each change is applied to the residual in the loop that takes the next SNP's product. That
+    # hides the wait for the next SNP to arrive from memory.
     change, changed = real(0), 0
     for entry in entries:
         j = columns[entry]
@@ -132,16 +133,20 @@ def sweep_block(
     max_passes: int,
     seed: int,
 ) -> float:
-    """Update the coefficients of populations that interact with no others, to meet ``goal``.
+    """Sweep the coefficients of a `block` of populations that interact with no others.
 
-    ``values``, ``penalties`` and ``units`` have an item per entry of the working set, the last
-    two, like ``ridge``, on the scale of sums over samples. Returns
-    the violation met in the first pass.
+    It stops once the violation meets ``goal``, and returns the violation of the first pass.
+    ``values``, ``penalties`` and ``units`` have an item per entry of the working set. The last two,
+    like ``ridge``, are on the scale of sums over samples.
     """
     n, offset = snps.shape[1], starts[block[0]]
     earlier_values = np.zeros(starts[block[-1] + 1] - offset)
-    earlier_residual, pull = np.zeros((len(block), n), snps.dtype), np.zeros(n, snps.dtype)
-    first_worst, objective, n_descents, state = 0.0, 0.0, 0, seed
+    earlier_residual = np.zeros((len(block), n), snps.dtype)
+    pull = np.zeros(n, snps.dtype)
+    first_worst = 0.0
+    objective = 0.0
+    n_descents = 0
+    state = seed
     for n_passes in range(max_passes):
         momentum = momentum_after(n_descents)
         for position, k in enumerate(block):
@@ -184,7 +189,8 @@ def sweep_block(
             first_worst = worst
         if worst <= goal:
             break
-        before, objective = objective, _loss(residual, precision, block) + penalty
+        before = objective
+        objective = _loss(residual, precision, block) + penalty
         n_descents = n_descents + 1 if n_passes == 0 or objective < before else 0
     return first_worst
 
