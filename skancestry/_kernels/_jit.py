@@ -30,11 +30,17 @@ class _OptionalCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile a loop, cached on disk and free of the GIL so that `run_chunks` can thread it."""
+def jit(
+    function: Callable[..., Any] | None = None, *, allocates: bool = True, **options: Any
+) -> Any:
+    """Compile a loop, cached on disk and free of the GIL so that `run_chunks` can thread it.
+
+    Unless it `allocates` arrays, it need not count references to those that it is given. That
+    counting would take longer than the work in a short function with many arrays.
+    """
     if function is None:
-        return partial(jit, **options)
-    compiled: Any = numba.njit(function, **{"nogil": True, "error_model": "numpy", **options})
+        return partial(jit, allocates=allocates, **options)
+    compiled: Any = numba.njit(function, **{"nogil": True, "error_model": "numpy", "_nrt": allocates, **options})
     with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
         compiled._cache = _OptionalCache(function)
     return compiled

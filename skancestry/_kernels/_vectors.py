@@ -46,11 +46,19 @@ def _vector_of(array: Any) -> _VectorType:
 
 
 @register_jitable
-def aligned_zeros(n_rows: int, width: int = LANES, dtype: Any = np.float32) -> np.ndarray:
+def aligned_empty(n_rows: int, width: int = LANES, dtype: Any = np.float32) -> np.ndarray:
     """Floats whose vectors do not straddle cache lines, which slows a store and its next load."""
-    spare: np.ndarray = np.zeros(n_rows * width + LANES, dtype)
+    spare: np.ndarray = np.empty(n_rows * width + LANES, dtype)
     start = -(np.intp(spare.ctypes.data) // spare.itemsize) % LANES
     return spare[start : start + n_rows * width].reshape(n_rows, width)
+
+
+@register_jitable
+def aligned_zeros(n_rows: int, width: int = LANES, dtype: Any = np.float32) -> np.ndarray:
+    """An `aligned_empty` array of zeros."""
+    zeros = aligned_empty(n_rows, width, dtype)
+    zeros.fill(0)
+    return zeros
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any = None) -> Any:
@@ -191,6 +199,16 @@ def where_less(typing_context: Any, left: Any, right: Any, if_less: Any, otherwi
         return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
 
     return _VECTOR(_VECTOR, _VECTOR, _VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def at_least(typing_context: Any, vector: Any, least: Any) -> Any:
+    """The greater of two vectors' values, lane by lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[0], args[1])
+
+    return _VECTOR(_VECTOR, _VECTOR), generate
 
 
 @intrinsic

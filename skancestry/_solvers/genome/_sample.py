@@ -65,8 +65,9 @@ class Sample:
     @cached_property
     def coverage(self) -> float:
         """The part of the genome that has calls, as when a file holds only some chromosomes."""
-        gaps = np.diff(self.informative, prepend=-1, append=len(self.calls)) - 1
-        longest_by_chance = _GAP_FACTOR * (1 + np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
+        gaps = np.diff(np.concatenate([[-1], self.informative, [len(self.calls)]])) - 1
+        some = np.sort(gaps[:: len(gaps) // 100 + 1])
+        longest_by_chance = _GAP_FACTOR * (1 + some[len(some) // 2])
         return max(1 - gaps[gaps > longest_by_chance].sum() / len(self.calls), 1 / len(self.calls))
 
     @cached_property

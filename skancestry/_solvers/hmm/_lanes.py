@@ -18,10 +18,8 @@ from skancestry._kernels._vectors import (
     lane_log,
     lane_sum,
     load,
-    load_part,
     splat,
     store,
-    transpose,
     where_less,
 )
 from skancestry._solvers.hmm._engine import Emissions, Floats
@@ -38,7 +36,8 @@ class LaneLayout:
     """Where each window lies in an array of shape (n_rows, LANES): at ``places`` once flattened.
 
     `gaps` are in cM, and infinite where a chromosome starts. Unless the layout `is_exact`, long
-    chromosomes are cut to fill the lanes evenly, and ``gaps`` says where.
+    chromosomes are cut to fill the lanes evenly, and ``gaps`` says where. ``window_at`` has
+    the window in each place, or -1 where a lane has ended.
     """
 
     def __init__(self, gaps: Floats, is_exact: bool = True) -> None:
@@ -50,21 +49,13 @@ class LaneLayout:
             self.places[windows] = (filled[lane] + np.arange(len(windows))) * LANES + lane
             filled[lane] += len(windows)
         self.shape = int(filled.max()), LANES
-        self._window_at = self.lay(np.arange(len(gaps), dtype=float), -1).astype(np.intp)
+        self.window_at = self.lay(np.arange(len(gaps), dtype=float), -1).astype(np.intp)
 
     def lay(self, values: NDArray[np.floating], fill: float) -> Emissions:
         """From (..., n_windows) to float32 of shape (..., n_rows, LANES)."""
         laid = np.full((*values.shape[:-1], self.shape[0] * LANES), fill, np.float32)
         laid[..., self.places] = values
         return laid.reshape(*values.shape[:-1], *self.shape)
-
-    def tables(self, scores: Emissions, n_columns: int) -> Emissions:
-        """From log-likelihoods to tables in which each window's greatest entry is 1.
-
-        The shapes are (n_windows, n, n_columns or more) and (n, n_columns, n_rows, LANES).
-        """
-        laid = _lay_scores(np.ascontiguousarray(scores, np.float32), n_columns, self._window_at)
-        return np.exp(laid, out=laid).reshape(-1, n_columns, *self.shape)
 
 
 def _cut_evenly(gaps: Floats) -> Floats:
@@ -82,42 +73,22 @@ def _cut_evenly(gaps: Floats) -> Floats:
     return gaps
 
 
-@jit(fastmath=True)
-def _lay_scores(scores: Emissions, n_columns: int, window_at: Integers) -> Emissions:
-    """`window_at`, (n_rows, LANES), is -1 where a lane has ended."""
-    (_, n_states, width), n_rows = scores.shape, len(window_at)
-    laid, square = aligned_zeros(n_states * n_columns * n_rows), aligned_zeros(LANES)
-    floor = splat(np.log(EMISSION_FLOOR))
-    for row in range(n_rows):
-        top = splat(-1e30)
-        for a in range(n_states):
-            for first in range(0, n_columns, LANES):
-                count = min(n_columns - first, LANES)
-                for lane in range(LANES):
-                    window = window_at[row, lane]
-                    start = (window * n_states + a) * width + first
-                    store(square, lane, load_part(scores, start, count * (window >= 0)))
-                transpose(square, 0)
-                for b in range(count):
-                    values = load(square, b)
-                    store(laid, (a * n_columns + first + b) * n_rows + row, values)
-                    top = where_less(top, values, values, top)
-        for place in range(row, len(laid), n_rows):
-            values = load(laid, place) - top
-            store(laid, place, where_less(values, floor, floor, values))
-    return laid
-
-
-@jit(fastmath=True)
+@jit(fastmath=True, allocates=False)
 def lane_log_likelihood(
     tables: Emissions,
+    blend: tuple[Emissions, float],
     redraw: Emissions,
     states: Integers,
     shares: Floats,
     sizes: tuple[int, int],
+    work: Emissions,
     history: Emissions,
 ) -> float:
-    """The log-likelihood. `history`, unless it is empty, gets every row's weights of the pairs."""
+    """The log-likelihood. `history`, unless it is empty, gets every row's weights of the pairs.
+
+    `blend` is another emission for each window, which no state affects, and its chance. `work` has
+    a row for each pair of states, and four more for each state.
+    """
     keep_loops_rolled()
     n_states, _, n_rows, _ = tables.shape
     n_first, n_second = sizes
@@ -125,11 +96,13 @@ def lane_log_likelihood(
     columns = rows + n_first
     inflow = columns + n_second
     second = inflow + n_second
-    work = aligned_zeros(second + n_second)
+    for place in range(second):
+        store(work, place, splat(0.0))
     for j in range(n_second):
         store(work, second + j, splat(shares[1, j]))
     zero, one = splat(0.0), splat(1.0)
     scale, mass, logarithm = one, one, zero
+    kept = splat(1 - blend[1])
     for w in range(n_rows):
         move = load(redraw, w)
         stay, across = (one - move) * (one - move) * scale, move * (one - move) * scale
@@ -139,13 +112,14 @@ def lane_log_likelihood(
             store(work, inflow + j, arrivals)
             store(work, columns + j, zero)
         total = zero
+        blended = splat(blend[1]) * load(blend[0], w) if blend[1] else zero
         for i in range(n_first):
             along, share, row = across * load(work, rows + i), splat(shares[0, i]), zero
             first = states[0, i] * n_states * n_rows + w
             for j in range(n_second):
                 value = share * load(work, inflow + j) + along * load(work, second + j)
                 value = value + stay * load(work, i * n_second + j)
-                value = value * load(tables, first + states[1, j] * n_rows)
+                value = value * (kept * load(tables, first + states[1, j] * n_rows) + blended)
                 store(work, i * n_second + j, value)
                 store(work, columns + j, load(work, columns + j) + value)
                 row = row + value

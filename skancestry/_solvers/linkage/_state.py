@@ -64,7 +64,7 @@ def mixture_state(shares: np.ndarray, rate: int) -> np.ndarray:
     return state
 
 
-@jit
+@jit(allocates=False)
 def add_units(state: State, side: int, population: int, count: int) -> bool:
     """Give a parent more of a population. False if the mixture has no room for it."""
     place = 0
@@ -79,7 +79,7 @@ def add_units(state: State, side: int, population: int, count: int) -> bool:
     return True
 
 
-@jit
+@jit(allocates=False)
 def nearest_slots(state: State, span: int, slots: Integers) -> None:
     """Round a mixture: each slot in turn goes to the population with the most units left.
 
@@ -98,7 +98,7 @@ def nearest_slots(state: State, span: int, slots: Integers) -> None:
         slots[slot] = best
 
 
-@jit
+@jit(allocates=False)
 def complete(state: State) -> None:
     """Write a tree as a mixture too, or a mixture as its nearest tree."""
     if state.is_tree:
@@ -114,18 +114,12 @@ def complete(state: State) -> None:
                 state.slots[i], state.slots[i + 1] = min(low, high), max(low, high)
 
 
-@jit
-def list_parents(
-    state: State, sources: Integers, places: Integers, shares: Floats
-) -> tuple[int, int]:
-    """Fill in each parent's sources, their places in the state and their shares.
-
-    The three arrays have a row for each parent. Returns the two numbers of sources.
-    """
+@jit(allocates=False)
+def list_parents(state: State, sources: Integers, shares: Floats) -> tuple[int, int]:
+    """Fill in each parent's sources and their shares, a row a parent. Returns their two numbers."""
     n_first = n_second = 0
     for i in range(state.size):
         sources[0, n_first] = sources[1, n_second] = state.populations[i]
-        places[0, n_first] = places[1, n_second] = i
         shares[0, n_first] = state.units[0, i] / UNITS
         shares[1, n_second] = state.units[1, i] / UNITS
         n_first += state.units[0, i] > 0

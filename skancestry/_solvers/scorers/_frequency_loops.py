@@ -99,33 +99,3 @@ def pair_scores(
                     store(by_state, v, splat(0.0))
                 n_paired = n_waiting = 0
     return scores
-
-
-@jit(fastmath=True)
-def blend_scores(
-    pairs: np.ndarray, pair_weights: np.ndarray, haplotypes: np.ndarray, haplotype_weight: float
-) -> np.ndarray:
-    """Weigh `pair_scores` by window, and add the mean log-likelihood of two phasings.
-
-    `haplotypes`, (2 phasings, 2 copies, n_windows, width), are likelihoods. The phase is trusted
-    within a window only, so both orders of a pair count.
-    """
-    keep_loops_rolled()
-    n_windows, n_states, width = pairs.shape
-    n_vectors, blend = width // LANES, np.empty_like(pairs)
-    for w in range(n_windows):
-        for a in range(n_states):
-            for v in range(n_vectors):
-                both = splat(1.0)
-                for phasing in range(2):
-                    first = (2 * phasing * n_windows + w) * n_vectors + v
-                    straight = splat(haplotypes[phasing, 0, w, a]) * load(
-                        haplotypes, first + n_windows * n_vectors
-                    )
-                    both = both * (
-                        straight + splat(haplotypes[phasing, 1, w, a]) * load(haplotypes, first)
-                    )
-                row = (w * n_states + a) * n_vectors + v
-                by_copying = splat(haplotype_weight / 2) * lane_log(both + splat(1e-36))
-                store(blend, row, splat(pair_weights[w]) * load(pairs, row) + by_copying)
-    return blend

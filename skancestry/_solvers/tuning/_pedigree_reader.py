@@ -21,7 +21,7 @@ from skancestry._solvers.linkage.likelihood._builder import (
     telling_sites,
     with_exact_snps,
 )
-from skancestry._solvers.linkage.likelihood._evaluation import Likelihood
+from skancestry._solvers.linkage.likelihood._evaluation import Weights, make_likelihood
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._homozygosity import NO_HOMOZYGOSITY
 from skancestry._solvers.linkage.prior._prior import closed_prior
@@ -100,7 +100,7 @@ class PedigreeReader:
         else:
             unlinked, shares = self._unlinked(sample, candidates)
             weights = np.sqrt(shares) + 0.1
-        likelihood = Likelihood(linked, unlinked, NO_HOMOZYGOSITY, 1.0)
+        likelihood = make_likelihood(linked, unlinked, NO_HOMOZYGOSITY, Weights())
         prior = self.prior.for_sources(np.zeros(len(candidates)), len(candidates))
         target = make_target(likelihood, prior, self._proposal(candidates, weights / weights.sum()))
         trees = sample_trees(target, self.tree_lengths, self.effort.n_chains, self.first_power, rng)

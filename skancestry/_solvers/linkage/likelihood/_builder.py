@@ -19,13 +19,14 @@ from skancestry._solvers.linkage.likelihood._admixture import (
     fit_admixture,
     measure_heterozygosity,
 )
-from skancestry._solvers.linkage.likelihood._evaluation import Likelihood, Linked
+from skancestry._solvers.linkage.likelihood._evaluation import Likelihood, Weights, make_likelihood
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._homozygosity import INHERITANCE_SD, Homozygosity
 from skancestry._solvers.linkage.likelihood._scorer import Evidence
 from skancestry._solvers.linkage.likelihood._sources import Sources
 from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
-from skancestry._solvers.scorers._frequency_loops import blend_scores, pair_scores
+from skancestry._solvers.linkage.likelihood._tables import evidence_weights, window_tables
+from skancestry._solvers.linkage.likelihood._tracts import Linked
 
 def X(name, default): return float(os.environ.get(name, default))
 
@@ -37,6 +38,13 @@ _EXACT_SNPS = 1024
 _IMPLAUSIBLE = X("IMPL", 10.0)
 # The squared error of a sister's predicted weights, summed over the populations.
 _SISTER_ERROR = X("SERR", 0.05)
+# The part of the frequencies' weight that the tables leave out which is given to the whole genome.
+_GENOME_WIDE_PART = X("EXTRA", 0.3)
+# ``Weights.unknown_gain``, as a part of the evidence that neighbouring windows repeat.
+_UNKNOWN_GAIN = X("BONUS", 0.04)
+# ``Weights.mosaic_gain`` in the same units, if the references were all one family. Their own drift
+# then runs in stretches as long as a great-grandparent's tracts.
+_MOSAIC_GAIN = X("FAM", 2.5)
 
 
 class Weighed(NamedTuple):
@@ -74,21 +82,22 @@ def weigh_evidence(
         variances=genome.variances(sample.coverage),
         distances=sources.reach * DISTANCES,
     )
+    linked, weights, n_distances = genome.linked, Weights(), len(DISTANCES)
     if windows.is_linked:
-        power = model.tempering_at(sample.density)
-        # The tempering is in the admixture model's weight already.
-        unlinked = unlinked._replace(quadratic=unlinked.quadratic / power, misfit=0.0)
+        # The tempering is in the admixture model's weight already, and will be applied again.
+        quadratic = unlinked.quadratic / model.tempering_at(sample.density)
+        unlinked = unlinked._replace(quadratic=quadratic, misfit=0.0)
         n_distances = _n_plausible_distances(unlinked)
-        linked = _window_tables(model, genome, evidence, sources, fit, unlinked.distances[n_distances - 1])
+        linked = window_tables(model, genome, evidence, sources, fit.shares, n_distances - 1)
+        weights = _weights(model, evidence, linked, sources)
     else:
-        linked, power, n_distances = genome.linked, 1.0, len(DISTANCES)
         sites = telling_sites(sample, evidence.basis[present])
         weight *= float(snp_weights[sites].mean())
         unlinked = with_exact_snps(unlinked, sample, evidence.basis, sites, sources.weights, fit, weight)
     drifts = np.full(len(sources.weights), unknown_drift)
     drifts[: len(sources.candidates)] = model.inbreeding[sources.candidates]
     homozygosity, excess = _homozygosity(evidence, sources, fit.shares, sites, drifts, weight)
-    return Weighed(Likelihood(linked, unlinked, homozygosity, power), fit.shares, n_distances, excess)
+    return Weighed(make_likelihood(linked, unlinked, homozygosity, weights), fit.shares, n_distances, excess)
 
 
 def telling_sites(sample: Sample, frequencies: np.ndarray) -> np.ndarray:
@@ -145,72 +154,21 @@ def _n_plausible_distances(unlinked: Unlinked) -> int:
     return len(DISTANCES)
 
 
-def _window_tables(
-    model: LinkageModel,
-    genome: Genome,
-    evidence: Evidence,
-    sources: Sources,
-    fit: AdmixtureFit,
-    far_distance: float,
-) -> Linked:
-    """The sample's blend is scored as one more source, so that it is on the same scale."""
-    n_sources = len(sources.weights)
-    scores = []
-    for distance in (0.0, far_distance):
-        weights = np.vstack([_drifted(sources.sisters, distance) @ sources.weights, fit.shares])
-        scores.append(_window_scores(model, genome, evidence, weights.astype(np.float32)))
-    near, far = genome.layout.tables(np.concatenate(scores, axis=1), n_sources + 1).reshape(
-        2, n_sources + 1, n_sources + 1, *genome.layout.shape
+def _weights(model: LinkageModel, evidence: Evidence, linked: Linked, sources: Sources) -> Weights:
+    density = evidence.sample.density
+    power, alone = model.tempering_at(density), model.unlinked_weight_at(density)
+    uncounted = max(1 - power * evidence_weights(model, evidence)[0] / max(alone, 1e-6), 0)
+    # The windows' evidence between the leading candidate and its sister, in nats.
+    own, sister = linked.near[0, 0], linked.near[0, sources.sisters[0]]
+    contrast = 2 * float((((own - sister) / (own + sister)) ** 2).sum())
+    # The part of that evidence which neighbouring windows repeat.
+    repeated = (1 - 1 / model.sharpening) * contrast
+    return Weights(
+        power=power,
+        admixture=_GENOME_WIDE_PART * uncounted,
+        unknown_gain=_UNKNOWN_GAIN * repeated,
+        mosaic_gain=_MOSAIC_GAIN * model.relatedness**2 * repeated,
     )
-    own, sister = near[0, 0], near[0, sources.sisters[0]]
-    contrast = 2 * (((own - sister) / (own + sister)) ** 2).sum(dtype=float)
-    info = evidence.sample.density
-    counted = model.weights_at(info)[0] * model.tempering_at(info) / model.unlinked_weight_at(info)
-    return genome.linked._replace(
-        mosaic_gain=(X("MOSAIC", 0) + X("FAM", 2.5) * model.relatedness**2) * (1 - 1 / model.sharpening) * contrast,
-        bonus=X("BONUS", .04) * (1 - 1 / model.sharpening) * contrast,
-        extra=X("EXTRA", .3) * max(1 - counted, 0.0),
-        spoiling=genome.linked.spoiling * (evidence.haplotypes.by_blocks is None),
-        n_known=len(sources.candidates),
-        near=near, far=far, far_distance=float(far_distance / sources.reach), blend=near[-1, -1], sharpening=1 + X('SHARP', 1) * (model.sharpening - 1)
-    )
-
-
-def _window_scores(
-    model: LinkageModel, genome: Genome, evidence: Evidence, weights: np.ndarray
-) -> np.ndarray:
-    """The weighted log-likelihood of each window and pair of these blends of the basis."""
-    sample, haplotypes = evidence.sample, evidence.haplotypes
-    frequency_weight, copying_weight = (
-        haplotypes.quality * each for each in model.weights_at(sample.density)
-    )
-    frequency_weight += (1 - haplotypes.quality) * model.unlinked_weight_at(sample.density)
-    by_frequency = pair_scores(
-        sample.genotype_likelihoods,
-        weights @ evidence.basis,
-        np.arange(len(weights)),
-        genome.windows.bounds,
-    )
-    window_weights = frequency_weight * evidence.ld_weights
-    if haplotypes.by_copying is not None or haplotypes.by_blocks is not None:
-        matches = weights @ donor_matches(model.population_confusion, evidence.candidates)
-    if haplotypes.by_copying is not None:
-        padded = np.ones((by_frequency.shape[2], matches.shape[1]), np.float32)
-        padded[: len(weights)] = matches
-        single = haplotypes.copied @ padded.T
-        return blend_scores(by_frequency, window_weights, single, copying_weight)
-    scores = window_weights[:, None, None] * by_frequency
-    if haplotypes.by_blocks is not None:
-        by_blocks = np.log(matches @ haplotypes.by_blocks @ matches.T)
-        scores[haplotypes.block_windows, :, : len(weights)] += copying_weight * by_blocks
-    return scores
-
-
-def donor_matches(confusion: np.ndarray | None, candidates: np.ndarray) -> np.ndarray:
-    """For each row of the basis, how often each candidate's donors match its haplotypes best."""
-    assert confusion is not None
-    among = np.vstack([confusion[candidates], *[confusion.mean(axis=0)] * 2])[:, candidates]
-    return among.astype(np.float32)
 
 
 def _homozygosity(

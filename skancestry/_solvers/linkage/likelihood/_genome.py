@@ -9,13 +9,13 @@ from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.hmm._engine import redraw_probabilities
 from skancestry._solvers.hmm._lanes import LaneLayout
 from skancestry._solvers.linkage._state import DISTANCES, GENERATIONS
-from skancestry._solvers.linkage.likelihood._evaluation import Linked
+from skancestry._solvers.linkage.likelihood._tracts import Linked
 from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
 
 # Without a map the genome's length is unknown. Those of mammals and birds lie near this.
 _UNMAPPED_MORGANS = 25.0
 # A breakpoint near a window's edge leaves it much as it was. One in this middle part spoils it.
-_SPOILING_PART = 0.5
+_SPOILING_PART = float(__import__('os').environ.get('KAPPA', .5))
 
 
 class Genome:
@@ -42,14 +42,9 @@ class Genome:
             redraws=layout.lay(redraws, 1),
             lengths=layout.lay(windows.lengths, 0),
             # A tree's few breakpoints are left out, so those of the youngest mixture are too.
-            breakpoints=window_size / 100 * (GENERATIONS - GENERATIONS[0]),
-            spoiling=_SPOILING_PART * float(__import__('os').environ.get('KAPPA', 1)),
-            half_sharp=float(__import__('os').environ.get('HALF', .6)),
+            window_redraws=window_size / 100 * (GENERATIONS - GENERATIONS[0]),
+            spoiling=_SPOILING_PART,
             sharpening=1.0,
-            mosaic_gain=0.0,
-            extra=0.0,
-            bonus=0.0,
-            n_known=1 << 30,
         )
         no_snps = np.empty((0, 0, LANES), np.float32)
         self.unlinked = Unlinked(

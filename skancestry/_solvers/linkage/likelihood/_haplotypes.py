@@ -11,6 +11,7 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.linkage._model import LinkageModel
 from skancestry._solvers.linkage.likelihood._copying import MISCOPY, Copier
+from skancestry._solvers.linkage.likelihood._table_loops import WORST_MATCH
 from skancestry._solvers.phasing._blocks import block_starts
 from skancestry._solvers.phasing._donor_panel import dealt_stretches
 from skancestry._solvers.phasing._phaser import Phaser
@@ -26,10 +27,10 @@ _MIN_CALL_RATE_FOR_SHARED_BLOCKS = 0.75
 _HALF_PHASED = MIN_CALLS_TO_PHASE + 1
 # A phase that is trusted less than this is not worth the time.
 _MIN_PHASE_QUALITY = 0.05
+# The references stand for the great-grandparents, whose haplotypes have since recombined.
+_MEIOSES = 3
 # A sample is phased against the donors of so many of its leading candidates.
 _MAX_PHASING_POPULATIONS = 12
-# In nats. No donors match so much worse than the best that float32 would lose them.
-_WORST_MATCH = -30
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class HaplotypeScores:
         """``by_copying`` as likelihoods, relative to the best candidate's and never 0."""
         assert self.by_copying is not None
         best = np.ascontiguousarray(np.moveaxis(self.by_copying, -1, 0)).max(axis=0)
-        return np.exp(np.maximum(self.by_copying - best[..., None], _WORST_MATCH))
+        return np.exp(np.maximum(self.by_copying - best[..., None], WORST_MATCH))
 
 
 class HaplotypeScorer:
@@ -99,7 +100,7 @@ class HaplotypeScorer:
         middles = self.window_of[blocks.haplotypes.middles]
         windows, of_block = np.unique(middles, return_inverse=True)
         calls = sample.calls[blocks.haplotypes.snps]
-        tables = blocks.tables(calls, rows, of_block, len(windows), int(__import__("os").environ.get("MEIOSES", 3)))[0]
+        tables = blocks.tables(calls, rows, of_block, len(windows), _MEIOSES)[0]
         return HaplotypeScores(by_blocks=tables, block_windows=windows)
 
     @cached_property

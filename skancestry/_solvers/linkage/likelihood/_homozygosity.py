@@ -73,7 +73,7 @@ NO_HOMOZYGOSITY = Homozygosity(
 )
 
 
-@jit(fastmath=True)
+@jit(fastmath=True, allocates=False)
 def homozygosity_term(evidence: Homozygosity, parents: Parents, distance: float) -> float:
     if not evidence.expected.size:
         return 0.0

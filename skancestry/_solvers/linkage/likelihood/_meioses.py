@@ -14,21 +14,26 @@ from skancestry._kernels import jit
 from skancestry._kernels._vectors import lane_log, lane_sum, load, splat, store
 
 
-@jit(fastmath=True, forceinline=True)
-def _recombined(work: np.ndarray, start: int, step: int, chances: Any) -> tuple[Any, Any, Any, Any]:
-    """Let one side's copy change great-grandparent, in the parent's or a grandparent's meiosis.
+@jit(fastmath=True, forceinline=True, allocates=False)
+def _chances(switch: Any) -> tuple[Any, Any, Any]:
+    """The chances of a copy's moves among four great-grandparents, given that of a crossover.
 
-    Its four slots lie `step` rows apart in `work`. The `chances` are those of staying beyond that
-    of a change to the spouse, of that change, and of one to each of the other couple.
+    They are those of staying, less that of a change to the spouse; of that change; and of a change
+    to each one of the other couple.
     """
+    keep = splat(1.0) - switch
+    return keep * (keep - switch), keep * switch, splat(0.5) * switch
+
+
+@jit(fastmath=True, forceinline=True, allocates=False)
+def _recombined(a: Any, b: Any, c: Any, d: Any, chances: Any) -> tuple[Any, Any, Any, Any]:
+    """Let one copy change great-grandparent, in the parent's or a grandparent's meiosis."""
     stay, spouse, other = chances
-    a, b = load(work, start), load(work, start + step)
-    c, d = load(work, start + 2 * step), load(work, start + 3 * step)
     left, right = spouse * (a + b) + other * (c + d), other * (a + b) + spouse * (c + d)
     return stay * a + left, stay * b + left, stay * c + right, stay * d + right
 
 
-@jit(fastmath=True)
+@jit(fastmath=True, allocates=False)
 def tree_log_likelihood(
     tables: np.ndarray, crossovers: np.ndarray, slots: np.ndarray, work: np.ndarray
 ) -> float:
@@ -40,18 +45,19 @@ def tree_log_likelihood(
         store(work, pair, splat(1.0))
     scale, logarithm = splat(1 / 16), splat(0.0)
     for row in range(n_rows):
-        switch = load(crossovers, row)
-        keep = splat(1.0) - switch
-        chances = keep * (keep - switch), keep * switch, splat(0.5) * switch
+        chances = _chances(load(crossovers, row))
         for start in range(0, 16, 4):
-            a, b, c, d = _recombined(work, start, 1, chances)
+            a, b = load(work, start), load(work, start + 1)
+            c, d = load(work, start + 2), load(work, start + 3)
+            a, b, c, d = _recombined(a, b, c, d, chances)
             store(work, start, a)
             store(work, start + 1, b)
             store(work, start + 2, c)
             store(work, start + 3, d)
         scaled, total = (scale * chances[0], scale * chances[1], scale * chances[2]), splat(0.0)
         for j in range(4):
-            a, b, c, d = _recombined(work, j, 4, scaled)
+            a, b, c, d = load(work, j), load(work, 4 + j), load(work, 8 + j), load(work, 12 + j)
+            a, b, c, d = _recombined(a, b, c, d, scaled)
             a = a * load(tables, (first[0] + slots[4 + j]) * n_rows + row)
             b = b * load(tables, (first[1] + slots[4 + j]) * n_rows + row)
             c = c * load(tables, (second[0] + slots[4 + j]) * n_rows + row)
@@ -64,4 +70,29 @@ def tree_log_likelihood(
         scale = splat(1.0)
         if row % 2 or row == n_rows - 1:
             scale, logarithm = scale / total, logarithm + lane_log(total)
+    return lane_sum(logarithm)
+
+
+@jit(fastmath=True, allocates=False)
+def one_parent_log_likelihood(
+    tables: np.ndarray, crossovers: np.ndarray, slots: np.ndarray, is_first: bool
+) -> float:
+    """`tree_log_likelihood` where only one parent is a cross, which takes a quarter of the time."""
+    n_populations, _, n_rows, _ = tables.shape
+    own = 0 if is_first else 4
+    start, step = slots[4 - own] * n_populations * n_rows, n_rows
+    if is_first:
+        start, step = slots[4] * n_rows, n_populations * n_rows
+    a = b = c = d = splat(0.25)
+    logarithm = splat(0.0)
+    for row in range(n_rows):
+        a, b, c, d = _recombined(a, b, c, d, _chances(load(crossovers, row)))
+        a = a * load(tables, start + slots[own] * step + row)
+        b = b * load(tables, start + slots[own + 1] * step + row)
+        c = c * load(tables, start + slots[own + 2] * step + row)
+        d = d * load(tables, start + slots[own + 3] * step + row)
+        if row % 3 == 2 or row == n_rows - 1:
+            total = (a + b) + (c + d)
+            scale, logarithm = splat(1.0) / total, logarithm + lane_log(total)
+            a, b, c, d = scale * a, scale * b, scale * c, scale * d
     return lane_sum(logarithm)

@@ -28,6 +28,8 @@ _MOST_FOR_FEW_CALLS = 47
 _MOST_SUPPORTED = 31
 # Without a map there are no tables by pair, so far more candidates can be afforded.
 _MOST_UNLINKED = 127
+# So many of them are kept once their blocks of haplotypes have been scored.
+_KEPT_BY_BLOCKS = int(__import__('os').environ.get('KEPT', 32))
 # The first crosses of the tuning are compared, so they all get at least this same number.
 _CANDIDATES_IN_TUNING = 20
 # Donors that match this part of a sample's windows are evidence for their relatives, so they stay.
@@ -181,7 +183,7 @@ class LinkageScorer:
 def _supported_by_blocks(tables: np.ndarray) -> np.ndarray:
     """The places of the candidates that best explain some blocks, from the best."""
     weights = likely_populations(np.ascontiguousarray(np.moveaxis(tables, 0, -1)))
-    return np.argsort(-weights, kind="stable")[: int(__import__("os").environ.get("KEPT", 32))]
+    return np.argsort(-weights, kind="stable")[: _KEPT_BY_BLOCKS]
 
 
 @jit(fastmath=True)

@@ -10,12 +10,12 @@ cross from a second, so without a map some SNPs are scored exactly.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skancestry._kernels import jit
-from skancestry._kernels._vectors import lane_log, lane_sum, load, splat, where_less
+from skancestry._kernels._vectors import at_least, lane_log, lane_sum, load, splat
 from skancestry._solvers.hmm._engine import Emissions, Floats
 from skancestry._solvers.hmm._lanes import Integers
 
@@ -67,7 +67,7 @@ class Unlinked(NamedTuple):
     exact_quadratic: Floats
 
 
-@jit(forceinline=True)
+@jit(forceinline=True, allocates=False)
 def drifted_entry(matrix: Floats, sisters: Integers, distance: float, a: int, b: int) -> float:
     """An entry of a bilinear form on the sources, once both have moved towards their sisters."""
     if not distance:
@@ -78,12 +78,12 @@ def drifted_entry(matrix: Floats, sisters: Integers, distance: float, a: int, b:
     return own + distance * (others - own)
 
 
-@jit(forceinline=True)
+@jit(forceinline=True, allocates=False)
 def _drifted_slope(quadratic: Floats, sisters: Integers, distance: float, a: int) -> float:
     return quadratic[-1, a] + distance * (quadratic[-1, sisters[a]] - quadratic[-1, a])
 
 
-@jit(forceinline=True)
+@jit(forceinline=True, allocates=False)
 def _tolerance(unlinked: Unlinked, parents: Parents, distance: float) -> float:
     """The variance that the sisters' errors add to the sample's noise, as a multiple of it."""
     sources, shares, sizes = parents
@@ -95,7 +95,7 @@ def _tolerance(unlinked: Unlinked, parents: Parents, distance: float) -> float:
     return unlinked.misfit * from_sisters**2
 
 
-@jit(fastmath=True)
+@jit(fastmath=True, allocates=False)
 def unlinked_log_likelihood(
     unlinked: Unlinked, parents: Parents, distance: float, rate: int, work: Floats, inherited: Floats
 ) -> float:
@@ -117,7 +117,7 @@ def unlinked_log_likelihood(
     return value + misfit / (1 + _tolerance(unlinked, parents, distance)) + apart - together
 
 
-@jit
+@jit(allocates=False)
 def _onto_simplex(inherited: Floats, sizes: tuple[int, int]) -> None:
     """Make shares of each parent's part of `inherited`, which a normal draw can leave below 0."""
     for start, stop in ((0, sizes[0]), (sizes[0], sizes[0] + sizes[1])):
@@ -129,13 +129,14 @@ def _onto_simplex(inherited: Floats, sizes: tuple[int, int]) -> None:
             inherited[i] /= total
 
 
-@jit(fastmath=True)
+@jit(fastmath=True, allocates=False)
 def _exact_log_likelihoods(
     unlinked: Unlinked, sources: Integers, inherited: Floats, sizes: tuple[int, int], distance: float
 ) -> tuple[float, float]:
     """That of two copies with these shares, and that of two copies with their mean shares."""
     frequencies, genotypes, sisters = unlinked.frequencies, unlinked.genotypes, unlinked.sisters
     n_rows, zero, one, half = frequencies.shape[1], splat(0.0), splat(1.0), splat(0.5)
+    least = splat(_LEAST_CHANCE)
     apart, together, apart_product, together_product = zero, zero, one, one
     for row in range(n_rows):
         first = second = zero
@@ -151,20 +152,15 @@ def _exact_log_likelihoods(
         none, single = load(genotypes, row), load(genotypes, n_rows + row)
         rise, bend = single - none, load(genotypes, 2 * n_rows + row) - single - single + none
         linear, mean = none + rise * (first + second), half * (first + second)
-        apart_product = apart_product * _at_least(linear + bend * first * second)
-        together_product = together_product * _at_least(linear + bend * mean * mean)
+        apart_product = apart_product * at_least(linear + bend * first * second, least)
+        together_product = together_product * at_least(linear + bend * mean * mean, least)
         if row % _ROWS_PER_LOGARITHM == 0 or row == n_rows - 1:
             apart, apart_product = apart + lane_log(apart_product), one
             together, together_product = together + lane_log(together_product), one
     return unlinked.exact_weight * lane_sum(apart), unlinked.exact_weight * lane_sum(together)
 
 
-@jit(forceinline=True)
-def _at_least(chance: Any) -> Any:
-    return where_less(chance, splat(_LEAST_CHANCE), splat(_LEAST_CHANCE), chance)
-
-
-@jit(fastmath=True)
+@jit(fastmath=True, allocates=False)
 def admixture_log_likelihood(
     unlinked: Unlinked,
     parents: Parents,

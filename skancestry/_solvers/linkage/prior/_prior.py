@@ -111,7 +111,7 @@ def _log_names(n_populations: int, unknown_chance: float) -> np.ndarray:
     return names
 
 
-@jit
+@jit(allocates=False)
 def log_prior(prior: Prior, state: State) -> float:
     """Up to a constant. A tree must have been written as a mixture too, by `complete`."""
     value, n_unknown = prior.distances[state.distance], 0

@@ -9,12 +9,7 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._solvers.hmm._engine import Floats
 from skancestry._solvers.linkage._state import STATE, State, complete
-from skancestry._solvers.linkage.likelihood._evaluation import (
-    Likelihood,
-    Workspace,
-    log_likelihood,
-    make_workspace,
-)
+from skancestry._solvers.linkage.likelihood._evaluation import Likelihood, log_likelihood
 from skancestry._solvers.linkage.prior._prior import Prior, log_prior
 from skancestry._solvers.linkage.sampler._leaps import Modes, propose_leap
 from skancestry._solvers.linkage.sampler._mixture_moves import (
@@ -59,27 +54,26 @@ def _key(state: State) -> int:
     return key + (state.distance + 1) * 0x1B03738712FAD5C9
 
 
-@jit
-def _score_afresh(target: Target, state: State, work: Workspace, place: int) -> None:
+@jit(allocates=False)
+def _score_afresh(target: Target, state: State, place: int) -> None:
     if state.is_tree:
         complete(state)
     by_prior = -np.inf
     if state.distance < len(target.prior.distances):
         by_prior = log_prior(target.prior, state)
-    by_data = log_likelihood(target.likelihood, state, work) if by_prior > -np.inf else 0.0
+    by_data = log_likelihood(target.likelihood, state) if by_prior > -np.inf else 0.0
     target.cached_keys[place] = state.key
     target.cached[place, 0], target.cached[place, 1] = by_data, by_prior
 
 
-@jit
+@jit(allocates=False)
 def score_trees(target: Target, trees: np.ndarray) -> None:
     """Fill in each tree's key and log posterior."""
-    work = make_workspace(target.likelihood)
     for i in range(len(trees)):
         tree = trees[i]
         tree.key = _key(tree)
         place = tree.key & (_CACHE_SIZE - 1)
-        _score_afresh(target, tree, work, place)
+        _score_afresh(target, tree, place)
         tree.log_posterior = target.cached[place, 0] + target.cached[place, 1]
 
 
@@ -108,7 +102,7 @@ def run_chains(
             total += proposal[row, k]
             cumulative[row * len(guide) + k] = total
             guide[k] += proposal[row, k] / len(proposal)
-    work, nearest = make_workspace(target.likelihood), np.empty(8, np.int64)
+    nearest = np.empty(8, np.int64)
     warming = first_power ** (-1 / max(n_warm_up, 1))
     jump_chance = _JUMP_CHANCE * target.prior.has_mixtures
     distance_chance = _DISTANCE_CHANCE * (len(target.prior.distances) > 1)
@@ -140,7 +134,7 @@ def run_chains(
             if ratio > 0 and (new.key != state.key or is_first):
                 place = new.key & (_CACHE_SIZE - 1)
                 if cached_keys[place] != new.key:
-                    _score_afresh(target, new, work, place)
+                    _score_afresh(target, new, place)
                 new_data, new_prior = cached[place, 0], cached[place, 1]
                 gain = power * (new_data - by_data) + new_prior - by_prior + log_ratio
                 # A start that the prior rules out accepts any move, until it finds a way back.

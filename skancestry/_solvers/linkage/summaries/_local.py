@@ -6,15 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from skancestry._kernels._vectors import LANES
 from skancestry._solvers.hmm import _engine
 from skancestry._solvers.linkage._state import GENERATIONS, UNITS
-from skancestry._solvers.linkage.likelihood._evaluation import (
-    Likelihood,
-    blended_part,
-    gather_emissions,
-)
+from skancestry._solvers.linkage.likelihood._evaluation import Likelihood
 from skancestry._solvers.linkage.likelihood._genome import Genome
+from skancestry._solvers.linkage.likelihood._tracts import emissions_of
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 
 # The local posteriors are the mean over so many of the draws.
@@ -41,6 +37,7 @@ class LocalChains:
         typical: int,
     ) -> None:
         self.genome, self.linked, self.states = genome, likelihood.linked, states
+        self.work = likelihood.work
         self.draws, self.typical = draws, typical
         self.merging = (populations[:, None] == draws.populations).astype(np.float32)
 
@@ -122,13 +119,10 @@ class LocalChains:
     def _chain(self, draw: int) -> tuple[list[np.ndarray], tuple]:
         """Each parent's sources in one draw, and the arguments of the HMM's kernels."""
         state = self.states[draw]
-        size = int(state["size"])
-        first, second = (np.flatnonzero(units[:size]) for units in state["units"])
-        buffer = np.empty((size * size + 1) * len(self.linked.lengths) * LANES, np.float32)
-        table = gather_emissions(self.linked, state, blended_part(self.linked, state), buffer)
-        chosen = table[first[:, None], second].reshape(len(first), len(second), -1)
-        emissions = np.ascontiguousarray(np.moveaxis(chosen, 2, 0)[self.genome.layout.places])
+        sources = [state["populations"][np.flatnonzero(units[: state["size"]])] for units in state["units"]]
+        shares = [units[: state["size"]][units[: state["size"]] > 0] / UNITS for units in state["units"]]
+        laid = emissions_of(self.linked, self.work.cache, state, *sources)
+        by_window = np.moveaxis(laid.reshape(*laid.shape[:2], -1), 2, 0)
+        emissions = np.ascontiguousarray(by_window[self.genome.layout.places])
         redraw = _engine.redraw_probabilities(self.genome.windows.gaps, GENERATIONS[state["rate"]])
-        shares = state["units"][0, first] / UNITS, state["units"][1, second] / UNITS
-        sources = [state["populations"][first], state["populations"][second]]
         return sources, (emissions, np.tile(redraw, (2, 1)), *shares)

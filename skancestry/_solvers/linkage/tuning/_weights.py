@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skancestry._solvers.linkage.likelihood._builder import donor_matches
+from skancestry._solvers.linkage.likelihood._tables import donor_matches
 from skancestry._solvers.linkage.likelihood._haplotypes import PHASING_WINDOW
 from skancestry._solvers.linkage.tuning._first_crosses import FirstCross
 from skancestry._solvers.scorers._tempering import fit_powers, log_loss
