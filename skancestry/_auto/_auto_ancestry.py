@@ -1,11 +1,11 @@
-"""Pick or blend the genetic models, by what the panel offers."""
+"""The default estimator."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,9 @@ from skancestry._estimators.genetic._admixture import Admixture
 from skancestry._estimators.genetic._db_ancestry import DBAncestry
 from skancestry._estimators.genetic._linkage_hmm import LinkageHMM
 from skancestry._estimators.genetic._local import LocalEstimator, SampleLocal
-from skancestry._genotypes import Genotypes
+from skancestry._genotypes import AlleleFrequencies, Genotypes
+from skancestry._estimators._frequency_panel import FitsFrequencies
+from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._kernels import Matrix
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
 from skancestry._solvers.panel._families import Families
@@ -30,15 +32,12 @@ from skancestry._solvers.linkage.tuning._fit import MIN_SNPS_TO_TUNE
 from skancestry._solvers.validation._calibration import RECENT_CROSSES, Validation
 
 
-class AutoAncestry(LocalEstimator):
-    """Choose the model that suits the panel, and say what error to expect of it.
+class AutoAncestry(FitsFrequencies, LocalEstimator):
+    """The default: `LinkageHMM`, with all that the panel offers, and the error to expect of it.
 
-    Most panels get `LinkageHMM`, which learns how far to trust haplotypes and allele
-    frequencies, and uses a map and phase where the references have them. A map so sparse
-    that `DBAncestry`'s blocks span its haplotypes gets the mean of the two, unless one
-    is clearly worse on crosses bred from held-out families. A panel with very few SNPs,
-    or with neither a map nor references to hold out, gets `Admixture`. So do references
-    that are genotype likelihoods of shallow sequence.
+    It learns how far to trust haplotypes and allele frequencies, and uses a map and phase where
+    the references have them. The references may also be `AlleleFrequencies` alone. Those that are
+    genotype likelihoods of shallow sequence get `Admixture` instead.
 
     Where references and queries both come phased, `predict_local` and the tracts follow the
     haplotypes from SNP to SNP, and repair their switch errors.
@@ -48,7 +47,7 @@ class AutoAncestry(LocalEstimator):
     chromosomes, positions : array-like of shape (n_snps,), optional
         The map, in base pairs, for X without one.
     random_state : int, RandomState or None, default=0
-        Seeds the tuning and the chosen models.
+        Seeds the tuning and the chosen model.
     n_jobs : int, optional
         Threads; by default all cores.
 
@@ -57,16 +56,14 @@ class AutoAncestry(LocalEstimator):
     classes_ : ndarray of shape (n_populations,)
         The populations, in the order of the columns of `predict`.
     estimators_ : list
-        The chosen models, fitted. `predict` is the mean of theirs.
+        The one chosen model, fitted.
     expected_errors_ : dict
-        Their mean misassigned share in held-out ``"purebreds"``, ``"recent crosses"``
+        Its mean misassigned share in held-out ``"purebreds"``, ``"recent crosses"``
         and ``"old mixtures"``. Empty if the panel can hold none out.
     expected_error_ : float
         That of the recent crosses, or NaN.
     errors_ : dict
-        The same for each model that was tried, by name.
-    local_estimator_ : LinkageHMM or None
-        One that was not chosen for the shares, and is kept for local ancestry.
+        The same, by the name of the chosen model.
     phased_model_ : PhasedModel or None
         What reads phased queries' local ancestry. None unless the references are phased.
     n_purebreds_ : dict
@@ -82,7 +79,7 @@ class AutoAncestry(LocalEstimator):
     'LinkageHMM'
     """
 
-    # The chosen models keep their own, and flag by them.
+    # The chosen model keeps them.
     _keeps_populations = False
     _takes_likelihoods = _fits_likelihoods = True
 
@@ -99,86 +96,82 @@ class AutoAncestry(LocalEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @property
+    def expected_errors_(self) -> dict[str, float]:
+        """The mean error of held-out purebreds, recent crosses and old mixtures."""
+        return self.estimators_[0].expected_errors_
+
+    @property
+    def expected_error_(self) -> float:
+        """That of the recent crosses, or NaN."""
+        return self.expected_errors_.get(RECENT_CROSSES, np.nan)
+
+    @property
+    def errors_(self) -> dict[str, float]:
+        """The same, by the name of the chosen model."""
+        name = type(self.estimators_[0]).__name__
+        return {name: self.expected_error_} if self.expected_errors_ else {}
+
     def summary(self) -> str:
         """Say in a few lines what was chosen, and the error to expect."""
         check_is_fitted(self)
-        return describe(
-            self.estimators_,
-            self.errors_,
-            self.expected_errors_,
-            self.n_purebreds_,
-            len(self.ignored_references_),
-        )
+        return describe(self.estimators_[0], self.n_purebreds_, len(self.ignored_references_))
 
-    def _diagnose(self, X: Matrix) -> Any:
-        return self.estimators_[0]._diagnose(X)
+    @property
+    def _chosen(self) -> Any:
+        """The chosen model, on as many threads as are asked for now."""
+        return copy(self.estimators_[0]).set_params(n_jobs=self.n_jobs)
+
+    @property
+    def _assigns(self) -> bool:  # type: ignore[override]
+        return self.estimators_[0]._assigns
 
     def _fit_input(self, X: Any) -> Matrix:
         matrix = super()._fit_input(X)
         return usable_references(matrix, self, fits_likelihoods=is_too_shallow(matrix))
 
     def _fit(self, X: Matrix, Y: np.ndarray, families: Families) -> None:
-        seed, members = model_seed(self.random_state), purebred_members(Y)
-        self.n_purebreds_ = dict(zip(self._fitted_classes.tolist(), map(len, members)))
-        options = {**self.get_params(), "random_state": seed}
-        can_hold_out = sum(len(rows) > 1 for rows in members) > 1
-        is_mapped = is_mostly_mapped(self.map_)
-        tried: list[Any] = [LinkageHMM(**options)]
-        if X.has_likelihoods or X.shape[1] < MIN_SNPS_TO_TUNE or not (can_hold_out or is_mapped):
-            tried = [Admixture(random_state=seed, n_jobs=self.n_jobs)]
-        elif is_mapped and can_hold_out and not is_dense(self.map_) and min(map(len, members)):
-            tried.append(DBAncestry(**options))
-        references = (
-            Genotypes(X, variants=self.variants_),
-            pd.DataFrame(Y, columns=self._fitted_classes),
-        )
-        for model in tried:
-            model.fit(*references, groups=families)
-        self.estimators_ = _without_the_clearly_worse(tried)
-        self.local_estimator_ = None if tried[0] is self.estimators_[0] else tried[0]
-        self.phased_model_ = fit_phased_model(tried[0], X, Y, families)
-        self._state_errors(tried)
+        self.n_purebreds_ = dict(zip(self._fitted_classes.tolist(), map(len, purebred_members(Y))))
+        model: Any = self._new_linkage_model()
+        if X.has_likelihoods:
+            model = Admixture(random_state=model.random_state, n_jobs=self.n_jobs)
+        shares = pd.DataFrame(Y, columns=self._fitted_classes)
+        self.estimators_ = [model.fit(Genotypes(X, variants=self.variants_), shares, groups=families)]
+        self.phased_model_ = fit_phased_model(model, X, Y, families)
+
+    def _fit_frequencies(self, X: AlleleFrequencies, y: Any, shrinkage: bool) -> Self:
+        self._start_fit_on_table(X, y)
+        self.estimators_ = [self._new_linkage_model().fit(X)]
+        self.populations_ = self.unexplained_test_ = self.phased_model_ = None
+        self.n_purebreds_ = {}
+        self.min_calls_ = self.estimators_[0].min_calls_
+        return self
+
+    def _new_linkage_model(self) -> LinkageHMM:
+        return LinkageHMM(**{**self.get_params(), "random_state": model_seed(self.random_state)})
 
     def _set_validation(self, validation: Validation) -> None:
-        for model in self.estimators_:
-            model._set_validation(validation)
-        self._state_errors(self.estimators_)
-
-    def _state_errors(self, tried: list[Any]) -> None:
-        stated = pd.DataFrame(
-            [getattr(model, "expected_errors_", {}) for model in self.estimators_]
-        )
-        self.expected_errors_: dict[str, float] = stated.mean().to_dict()
-        self.expected_error_ = self.expected_errors_.get(RECENT_CROSSES, np.nan)
-        self.errors_ = {
-            type(model).__name__: model.expected_errors_[RECENT_CROSSES]
-            for model in tried
-            if getattr(model, "expected_errors_", None)
-        }
-
-    def _members(self, X: Matrix) -> list[Any]:
-        """The chosen models that can read X, on as many threads as are asked for now."""
-        models = self.estimators_
-        if X.has_likelihoods:
-            models = [self.local_estimator_ or models[0]]
-            if not models[0]._takes_likelihoods:
-                raise ValueError("This model is too old to use genotype likelihoods: fit it again.")
-        return [copy(model).set_params(n_jobs=self.n_jobs) for model in models]
+        self.estimators_[0]._set_validation(validation)
 
     def _usable_calls(self, X: Matrix) -> np.ndarray:
-        return np.min([model._usable_calls(X) for model in self.estimators_], axis=0)
+        return self.estimators_[0]._usable_calls(X)
+
+    def _diagnose(self, X: Matrix) -> Diagnoses | None:
+        return self._chosen._diagnose(X)
+
+    def _assign(self, X: Matrix) -> np.ndarray | None:
+        return self._chosen._assign(X)
 
     def _predict(self, X: Matrix) -> np.ndarray:
-        return np.mean([model._predict(X) for model in self._members(X)], axis=0)
+        return self._chosen._predict(X)
 
     def _linkage(self) -> LinkageHMM:
-        """The model of local ancestry, on as many threads as are asked for now."""
-        if not isinstance(model := self.local_estimator_ or self.estimators_[0], LinkageHMM):
+        if not isinstance(model := self._chosen, LinkageHMM):
             raise ValueError(
                 f"AutoAncestry chose {type(model).__name__} for this panel, which gives no local "
                 "ancestry. Fit LinkageHMM on SNPs that have positions."
             )
-        return copy(model).set_params(n_jobs=self.n_jobs)
+        return model
 
     def _local_windows(self, X: Matrix) -> Windows:
         if self.phased_model_ and X.is_phased:
@@ -193,34 +186,9 @@ class AutoAncestry(LocalEstimator):
     def _assess_outputs(
         self, X: Matrix, level: float | None, outputs: Collection[str]
     ) -> Assessment:
-        if "tracts" in outputs and self.phased_model_ and X.is_phased:
-            paths = phased_local(self.phased_model_, self._linkage(), X, lambda found: found.paths)
-            tracts = self._local_windows(X).tracts(np.array(paths), self._fitted_classes)
-        elif "tracts" in outputs and self.local_estimator_:
-            tracts = self._linkage()._assess_outputs(X, None, {"tracts"}).tracts
-        else:
-            return self._blend(X, level, outputs)
-        return replace(self._blend(X, level, set(outputs) - {"tracts"}), tracts=tracts)
-
-    def _blend(self, X: Matrix, level: float | None, outputs: Collection[str]) -> Assessment:
-        first, *others = self._members(X)
-        if not others:
-            return first._assess_outputs(X, level, outputs)
-        found = first._assess_outputs(X, level, set(outputs) - {"pedigrees"})
-        other = others[0]._assess_outputs(X, level, set(outputs) & {"pedigrees"})
-        means = {
-            name: (getattr(found, name) + getattr(other, name)) / 2
-            for name in ("shares", "low", "high")
-            if getattr(found, name) is not None
-        }
-        return replace(found, **means, pedigrees=other.pedigrees)
-
-
-def _without_the_clearly_worse(models: list[Any]) -> list[Any]:
-    """The mean of two models gains unless they differ by more than twice their standard error."""
-    if len(models) == 1:
-        return models
-    errors = [model.held_out_errors_ for model in models]
-    margin = 2 * np.sqrt(sum(each.var() / len(each) for each in errors))
-    best = min(each.mean() for each in errors)
-    return [model for model, each in zip(models, errors) if each.mean() <= best + margin]
+        if not ("tracts" in outputs and self.phased_model_ and X.is_phased):
+            return self._chosen._assess_outputs(X, level, outputs)
+        paths = phased_local(self.phased_model_, self._linkage(), X, lambda found: found.paths)
+        tracts = self._local_windows(X).tracts(np.array(paths), self._fitted_classes)
+        found = self._chosen._assess_outputs(X, level, set(outputs) - {"tracts"})
+        return replace(found, tracts=tracts)

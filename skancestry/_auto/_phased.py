@@ -21,6 +21,7 @@ from skancestry._solvers.panel._purebreds import has_purebreds_of_all
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._unmarking import phase_for_storage
 from skancestry._solvers.linkage.tuning._trial import donor_rows
+from skancestry._solvers.linkage.summaries._draws import UNKNOWN
 from skancestry._solvers.validation._splits import hold_out
 
 T = TypeVar("T")
@@ -93,18 +94,34 @@ def phased_local(
 
     def one(row: int) -> T:
         sample = Sample.of(X, row)
-        if found := read(sample):
-            n_populations = len(linkage.classes_)
-            posterior = LocalPosterior(
-                found.probabilities, found.candidates, n_populations, windows.lengths, found.paths
-            )
-            return describe(
-                SampleLocal(posterior.local(), posterior.paths(), True, found.is_swapped)
-            )
         coarse = read_genotypes(sample, sample.seed(linkage.seed_))
-        never = np.zeros(len(wider), bool)
-        return describe(
-            SampleLocal(coarse.local()[:, wider], coarse.paths()[:, wider], False, never)
+        if not (found := read(sample)):
+            never = np.zeros(len(wider), bool)
+            local = SampleLocal(coarse.local()[:, wider], coarse.paths()[:, wider], False, never)
+            return describe(local)
+        fine = LocalPosterior(
+            found.probabilities, found.candidates, coarse.n_populations, windows.lengths, found.paths
         )
+        local = SampleLocal(fine.local(), fine.paths(), True, found.is_swapped)
+        if coarse.unexplained_share():
+            local = _with_unknown(local, coarse.paths()[:, wider], windows)
+        return describe(local)
 
     return linkage._map_samples(one, X.shape[0])
+
+
+def _with_unknown(local: SampleLocal, unphased: np.ndarray, windows: Windows) -> SampleLocal:
+    """Carry over the unknown stretches of the `unphased` paths, which the phased model lacks.
+
+    Where only one copy is unknown, it is the haplotype that is less like the other copy's
+    population.
+    """
+    n_unknown, known = (unphased == UNKNOWN).sum(axis=0), unphased.max(axis=0)
+    stretches = np.cumsum(np.isinf(windows.gaps) | (np.diff(known, prepend=known[0]) != 0)) - 1
+    of_known = local.posteriors[:, np.arange(len(known)), known]
+    is_second = (np.bincount(stretches, of_known[0] - of_known[1]) > 0)[stretches]
+    is_unknown = (n_unknown == 2) | ((n_unknown == 1) & np.array([~is_second, is_second]))
+    return local._replace(
+        posteriors=local.posteriors * ~is_unknown[..., None],
+        paths=np.where(is_unknown, UNKNOWN, local.paths),
+    )

@@ -11,29 +11,22 @@ from skancestry._wording import some_of
 _LEAST_ERROR = 0.001
 
 
-def describe(
-    estimators: list[Any],
-    errors: dict[str, float],
-    expected_errors: dict[str, float],
-    n_purebreds: dict[Any, int],
-    n_mislabelled: int,
-) -> str:
+def describe(estimator: Any, n_purebreds: dict[Any, int], n_mislabelled: int) -> str:
     """One fact a line."""
-    names = [type(model).__name__ for model in estimators]
-    lines = [f"Chose {'the mean of ' * (len(names) > 1)}{' and '.join(names)}."]
-    if isinstance(estimators[0], LinkageHMM):
-        lines += _describe_linkage(estimators[0])
+    lines, expected_errors = [f"Chose {type(estimator).__name__}."], estimator.expected_errors_
+    if isinstance(estimator, LinkageHMM):
+        lines += _describe_linkage(estimator)
         if lacking := [name for name, count in n_purebreds.items() if not count]:
             lines.append(
                 f"No haplotypes are compared, for want of purebreds of {some_of(lacking)}."
             )
     if n_mislabelled:
         lines.append(f"References left out as plainly mislabelled: {n_mislabelled}.")
-    if len(errors) > 1:
-        tried = ", ".join(f"{name} {error:.1%}" for name, error in errors.items())
-        lines.append(f"Errors in recent crosses: {tried}.")
     if not expected_errors:
-        lines.append("The panel has too few SNPs or purebreds to measure the error to expect.")
+        lines.append(
+            "No references could be held out to measure the error. Each sample's expected_error "
+            "rests on the model alone."
+        )
     else:
         stated = ", ".join(
             f"{max(error, _LEAST_ERROR):.1%} in {kind}" for kind, error in expected_errors.items()

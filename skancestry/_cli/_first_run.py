@@ -26,7 +26,7 @@ def compiling_alongside(estimator: Any) -> Iterator[None]:
 def _would_help(n_jobs: int | None) -> bool:
     from skancestry._kernels import thread_count
     from skancestry._kernels._jit import has_empty_cache
-    from skancestry._solvers.decoders.trees._sampler import run_chains
+    from skancestry._solvers.linkage.sampler._metropolis import run_chains
 
     return thread_count(n_jobs) > 1 and has_empty_cache(run_chains)
 
@@ -34,16 +34,14 @@ def _would_help(n_jobs: int | None) -> bool:
 def _decode_something() -> None:
     import numpy as np
 
-    from skancestry._solvers.decoders.trees._decoder import Effort, TreeDecoder
-    from skancestry._solvers.decoders.trees._posterior import Evidence, TreePosterior
+    from skancestry._solvers.genome._sample import Sample
     from skancestry._solvers.genome._windows import Windows
+    from skancestry._solvers.linkage._reader import LinkageReader
+    from skancestry._solvers.linkage.tuning._fit import model_of_frequencies
 
-    decoder = TreeDecoder(Windows.in_file_order(40, 40), 2, Effort(for_shares=[9], for_trees=[]))
-    likelihood = decoder.linked(decoder.layout.tables(np.zeros((40, 2, 2), np.float32)))
-    evidence = Evidence(
-        candidates=np.arange(2), likelihood=likelihood, proposal=np.full((1, 2), 0.5)
-    )
-    TreePosterior(decoder, evidence, 0).paths()
+    windows = Windows.in_file_order(40, 40)
+    model = model_of_frequencies(np.repeat([[0.2], [0.8]], 40, axis=1), windows, np.nan)
+    LinkageReader(model, windows)(Sample(np.ones(40, np.int8)), 0)
 
 
 if __name__ == "__main__":

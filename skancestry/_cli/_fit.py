@@ -59,8 +59,8 @@ def fit(scheduler: str | None, **options: Any) -> None:
     vcftools .012 file, or a table of dosages or alleles. Several files, of other chromosomes or
     other samples, make one panel.
 
-    Admixture also learns from genotype likelihoods, or from a table of allele frequencies, for
-    which it is the default.
+    The default and Admixture also learn from genotype likelihoods, or from a table of allele
+    frequencies.
     """
     from skancestry._cli._fitting import Fitting
 

@@ -57,7 +57,7 @@ class Fitting:
     def run(self) -> None:
         # --sizes says that it is a table, and its reader then says what is wrong with it.
         is_table = self.sizes or (self.labels is None and holds_frequencies(self.references[0]))
-        default = "Admixture" if self.joint or is_table else "AutoAncestry"
+        default = "Admixture" if self.joint else "AutoAncestry"
         estimator = make_estimator(self.method or default)
         if self.joint and not isinstance(estimator, Admixture):
             raise ValueError(f"--joint is a mode of Admixture, and not of {describe(estimator)}.")
@@ -88,8 +88,8 @@ class Fitting:
             )
         if not isinstance(estimator, FitsFrequencies):
             raise ValueError(
-                f"{path} is read as frequencies, and {describe(estimator)} needs genotypes. Use "
-                "--method Admixture or FrequencyRegression."
+                f"{path} is read as frequencies, and {describe(estimator)} needs genotypes. Leave "
+                "out --method, or use Admixture or FrequencyRegression."
             )
         estimator.fit(read_frequency_panel(path, self.sizes, self.autosomes), None)
         say(f"Fitted {describe(estimator)}.")

@@ -18,7 +18,8 @@ from skancestry._cli._files import check_outputs
 from skancestry._cli._options import describe
 from skancestry._cli._query import Query, final_estimator, read_queries, warn_of_few_calls
 from skancestry._cli._verdicts import Tally, read_declarations
-from skancestry._estimators._verdicts import Declarations, Questions
+from skancestry._estimators._verdicts import Questions
+from skancestry._estimators._declarations import Declarations
 from skancestry._report import MAX_SAMPLES, TOO_FEW_CALLS, UNEXPLAINED, Findings, write_report
 from skancestry._wording import counted, some_of
 from skancestry.io import read_groups
@@ -74,7 +75,7 @@ class Prediction:
             self._write_local(model, queries)
             contigs = {query.file: query.contigs for query in queries}
             declared = (
-                read_declarations(self.declared, queries, estimator) if self.declared else None
+                read_declarations(self.declared, queries, estimator, questions) if self.declared else None
             )
             blocks = stack.enter_context(
                 closing(self._assess(queries, estimator, questions, declared))
@@ -85,8 +86,8 @@ class Prediction:
             columns = table_of(lead[-1]).columns
             for block in chain(lead, blocks):
                 table = table_of(block).reindex(columns=columns)
-                for write in writers:
-                    write(table)
+                for path, write in zip(self.results, writers):
+                    write(block.nearest_fit if _is_q_file(path) else table)
                 if write_tracts and (tracts := block.tracts) is not None:
                     tracts.attrs["contigs"] = contigs[block.file]
                     write_tracts(tracts)
@@ -143,9 +144,9 @@ class Prediction:
     def _outputs(self) -> list[str]:
         """Only what some file shows is computed."""
         outputs = ["unexplained"]
-        has_table = self.report or any(path.suffix.lower() != ".q" for path in self.results)
+        has_table = self.report or not all(map(_is_q_file, self.results))
         if has_table:
-            outputs += ["unexplained_share", "pedigrees"]
+            outputs += ["unexplained_share", "assignment", "pedigrees"]
         if has_table or self.purebred or self.declared:
             outputs.append("draws")
         if self.report or self.tracts:
@@ -210,6 +211,10 @@ class Prediction:
                 method=method,
                 notes=warnings_so_far(),
             )
+
+
+def _is_q_file(path: Path) -> bool:
+    return path.suffix.lower() == ".q"
 
 
 def _up_to_first_estimate(blocks: Iterable[Findings], min_calls: int) -> list[Findings]:

@@ -11,18 +11,20 @@ import pandas as pd
 
 from skancestry._cli._console import say
 from skancestry._cli._query import Query
-from skancestry._estimators._verdicts import VERDICTS, Declarations, Questions
+from skancestry._estimators._verdicts import VERDICTS, Questions
+from skancestry._estimators._declarations import Declarations
 from skancestry._solvers._targets import encode_targets
 from skancestry.io._declared import read_ancestry
 
 
-def read_declarations(path: Path, queries: Sequence[Query], estimator: Any) -> Declarations:
+def read_declarations(path: Path, queries: Sequence[Query], estimator: Any, questions: Questions) -> Declarations:
     """The claims of all the queries' samples, in their order."""
     samples = [sample for query in queries for sample in query.samples]
-    claims = encode_targets(read_ancestry(path, samples, list(estimator.get_feature_names_out())))
+    names = dict.fromkeys([*estimator.get_feature_names_out(), *questions.members.columns])
+    claims = encode_targets(read_ancestry(path, samples, list(names)))
     if not claims.labelled.any():
         raise ValueError(f"{path} declares the ancestry of none of the samples.")
-    return Declarations.of(claims, estimator)
+    return Declarations.of(claims, estimator, questions.members)
 
 
 class Tally:

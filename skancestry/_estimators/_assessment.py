@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-DEFAULT_OUTPUTS = ("unexplained", "unexplained_share", "pedigrees", "tracts")
+from skancestry._solvers.panel._unexplained import Diagnoses
+
+DEFAULT_OUTPUTS = ("unexplained", "unexplained_share", "assignment", "pedigrees", "tracts")
 OUTPUTS = (*DEFAULT_OUTPUTS, "draws")
 
 
@@ -20,11 +22,12 @@ class Assessment:
     Attributes
     ----------
     shares, low, high : ndarray of shape (n_samples, n_populations)
-        The estimates, and the ends of their intervals.
+        The estimates, and the ends of their intervals. A row of ``shares`` sums to 1 with
+        ``unexplained_share``.
     unexplained : ndarray of bool, of shape (n_samples,)
         Whether no mix of the references explains the sample.
     unexplained_share : ndarray of shape (n_samples,)
-        The share of the genome that resembles none of the references.
+        The share of the genome that comes from populations that the panel lacks.
     pedigrees : list
         Each sample's posterior over family trees.
     tracts : DataFrame
@@ -38,6 +41,15 @@ class Assessment:
         The part that it lacks of the heterozygotes that its ancestry predicts.
     draws : list
         Each sample's joint posterior of its two copies' shares, where ``outputs`` names it.
+    nearest_fit : ndarray of shape (n_samples, n_populations)
+        What ``predict`` gives: the shares, with the unexplained one given to its nearest
+        populations.
+    unexplained_nearest : list
+        The names of those populations, nearest first. Empty without an unexplained share.
+    expected_error : ndarray of shape (n_samples,)
+        The share of this sample's genome that ``shares`` can be expected to misassign.
+    assignment : ndarray of shape (n_samples, n_populations + 1)
+        If the sample is purebred, the probability that it is of each population, or last of none.
     """
 
     shares: np.ndarray
@@ -51,6 +63,28 @@ class Assessment:
     flag_reason: np.ndarray | None = None
     excess_homozygosity: np.ndarray | None = None
     draws: list[Any] | None = None
+    nearest_fit: np.ndarray | None = None
+    unexplained_nearest: list[Any] | None = None
+    expected_error: np.ndarray | None = None
+    assignment: np.ndarray | None = None
+
+    @property
+    def _draws_hold_unknown(self) -> bool:
+        """Whether the draws allow for ancestors that the panel lacks, as the default's do."""
+        return bool(self.draws) and self.unexplained_share is not None
+
+
+def with_diagnoses(found: Assessment, diagnoses: Diagnoses | None) -> Assessment:
+    """Add the flag, if the model has one."""
+    if diagnoses is None:
+        return found
+    return replace(
+        found,
+        unexplained=diagnoses.score > 1,
+        flag_score=diagnoses.score,
+        flag_reason=diagnoses.reason,
+        excess_homozygosity=diagnoses.excess_homozygosity,
+    )
 
 
 def join_assessments(parts: Sequence[Assessment]) -> Assessment:

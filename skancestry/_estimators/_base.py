@@ -19,6 +19,7 @@ from skancestry._estimators._assessment import (
     OUTPUTS,
     Assessment,
     join_assessments,
+    with_diagnoses,
 )
 from skancestry._estimators._empty_columns import check_empty_columns
 from skancestry._estimators._inputs import GenotypeConsumer, describe_rows
@@ -31,17 +32,20 @@ from skancestry._estimators._selected_panel import (
     is_flattering,
     selection_folds,
 )
-from skancestry._estimators._verdicts import RISK, TOLERANCE, Declarations, Questions
+from skancestry._estimators._verdicts import RISK, TOLERANCE, Questions
+from skancestry._estimators._declarations import Declarations
 from skancestry._estimators._weights import check_sample_weight
 from skancestry._kernels import LazyMatrix, Matrix
 from skancestry._solvers._error import misassigned
 from skancestry._solvers._targets import Targets, targets_of
+from skancestry._solvers.linkage.summaries._draws import UNKNOWN
 from skancestry._solvers.panel._description import describe_panel
 from skancestry._solvers.panel._families import (
     Families,
     group_names,
 )
 from skancestry._solvers.panel._unexplained import Diagnoses
+from skancestry._solvers.verdicts._assignment import assign
 
 
 class AncestryEstimator(TransformerMixin, GenotypeConsumer):
@@ -61,6 +65,8 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
     # Whether queries, and references, may be genotype likelihoods.
     _takes_likelihoods = False
     _fits_likelihoods = False
+    # Whether `_assign` comes from the model's own posterior.
+    _assigns = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -111,8 +117,9 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         """Shares, intervals, flags and whatever else the model gives, from one computation.
 
         With ``level=None`` it spends no time on intervals. ``outputs`` names the parts to compute
-        besides, of ``"unexplained"`` (the flag), ``"unexplained_share"``, ``"pedigrees"``,
-        ``"tracts"`` and ``"draws"``; by default all but the last.
+        besides, of ``"unexplained"`` (the flag), ``"unexplained_share"`` (with its nearest
+        populations), ``"assignment"``, ``"pedigrees"``, ``"tracts"`` and ``"draws"``; by default
+        all but the last.
         """
         if level is not None and not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
@@ -121,10 +128,14 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
             raise ValueError(f"outputs must be a list of some of {OUTPUTS}, not {outputs!r}.")
         blocks = self._query(X).map_rows(partial(self._assess_block, level, outputs))
         found = join_assessments(list(blocks))
-        tables = {name: getattr(found, name) for name in ("shares", "low", "high")}
+        tables = {name: getattr(found, name) for name in ("shares", "low", "high", "nearest_fit")}
         wide: dict[str, Any] = {k: self._widen(v) for k, v in tables.items() if v is not None}
+        wide.setdefault("nearest_fit", wide["shares"])
+        if found.assignment is not None:
+            known, none = np.split(found.assignment, [-1], axis=1)
+            wide["assignment"] = np.hstack([self._widen(known), none])
         if found.draws:
-            columns = np.flatnonzero(self.has_references_)
+            columns = np.append(np.flatnonzero(self.has_references_), UNKNOWN)
             wide["draws"] = [replace(d, populations=columns[d.populations]) for d in found.draws]
         return replace(found, **wide)
 
@@ -156,7 +167,8 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         declared : array-like of shape (n_samples,) or (n_samples, n_populations), optional
             Each sample's claimed population or pedigree shares, in any form that ``y`` takes.
         groups : mapping, optional
-            From population to group, for each group's share and its interval.
+            From population to group, for each group's share and the same verdicts on the groups.
+            ``declared`` may then name groups too.
         risk : float, default=0.05
             A verdict whose chance of being wrong is above this is ``"uncertain"``.
         tolerance : float, default=0.05
@@ -176,12 +188,12 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         )
         if declared is not None:
             claims = targets_of(in_order_of(X, declared, "declared"), self._query(X).shape[0])
-            declared = Declarations.of(claims, self)
-        table = questions.answer(self.assess(X, level, ["unexplained", "draws"]), declared)
+            declared = Declarations.of(claims, self, questions.members)
+        table = questions.answer(self.assess(X, level, ["unexplained", "assignment", "draws"]), declared)
         if table.columns.empty:
             raise ValueError(
-                f"This {type(self).__name__} gives no hybrid class. Use LinkageHMM or DBAncestry, "
-                "or ask for purebred=, declared= or groups=."
+                f"This {type(self).__name__} gives no hybrid class or assignment. Fit it on "
+                "dosages with its calibration on, or ask for groups=."
             )
         if isinstance(X, pd.DataFrame):
             return table.set_axis(X.index)
@@ -383,16 +395,19 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         return self._assess(X, level)
 
     def _assess_block(self, level: float | None, outputs: Collection[str], X: Matrix) -> Assessment:
+        """The flag and the assignment come from the references' means, unless the model's do."""
         found = self._assess_outputs(X, level, outputs)
-        if "unexplained" not in outputs or (diagnoses := self._diagnose(X)) is None:
-            return found
-        return replace(
-            found,
-            unexplained=diagnoses.score > 1,
-            flag_score=diagnoses.score,
-            flag_reason=diagnoses.reason,
-            excess_homozygosity=diagnoses.excess_homozygosity,
-        )
+        if "assignment" in outputs and found.assignment is None:
+            found = replace(found, assignment=self._assign(X))
+        if "unexplained" in outputs and found.flag_score is None:
+            found = with_diagnoses(found, self._diagnose(X))
+        return found
+
+    def _assign(self, X: Matrix) -> np.ndarray | None:
+        test = self.unexplained_test_
+        if test is None or not test.is_dosage or not X.is_dosage:
+            return None
+        return np.pad(assign(X, self.populations_, test.columns), ((0, 0), (0, 1)))
 
     def _diagnose(self, X: Matrix) -> Diagnoses | None:
         test = self.unexplained_test_

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -37,6 +38,8 @@ class PopulationClassifier(ClassifierMixin, BaseEstimator):
     This is a true scikit-learn classifier, for breed assignment, for scorers such as ``accuracy``
     and ``neg_log_loss``, and for the ensembles. The probabilities are
     ``softmax(sharpness_ * shares)``, with the sharpness that best predicts held-out families.
+    `AutoAncestry` and `LinkageHMM` give their own probabilities of assignment instead, supposing
+    that the sample is of one of the panel's populations.
 
     Parameters
     ----------
@@ -54,6 +57,7 @@ class PopulationClassifier(ClassifierMixin, BaseEstimator):
         Fitted on all the references.
     classes_ : ndarray of shape (n_populations,)
     sharpness_ : float
+        NaN where the estimator gives its own probabilities.
 
     Examples
     --------
@@ -97,8 +101,10 @@ class PopulationClassifier(ClassifierMixin, BaseEstimator):
         y, groups = in_order_of(X, y, "y"), in_order_of(X, groups, "groups")
         estimator = self._fitted(X, y, groups)
         self.classes_ = estimator.classes_
-        with warnings.catch_warnings(action="ignore"):  # The whole fit gave those that matter.
-            self.sharpness_ = _best_sharpness(*self._held_out(indexable(X)[0], y, groups))
+        self.sharpness_ = np.nan
+        if not getattr(_last_step(estimator), "_assigns", False):
+            with warnings.catch_warnings(action="ignore"):  # The whole fit gave those that matter.
+                self.sharpness_ = _best_sharpness(*self._held_out(indexable(X)[0], y, groups))
         self.estimator_ = estimator
         return self
 
@@ -110,6 +116,8 @@ class PopulationClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability that each of ``classes_`` is a sample's main population."""
         check_is_fitted(self, "estimator_")
+        if np.isnan(self.sharpness_):
+            return _own_probabilities(self.estimator_, X)
         return softmax(self.sharpness_ * _scores(self.estimator_, X), axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -148,6 +156,18 @@ class PopulationClassifier(ClassifierMixin, BaseEstimator):
                 scores[np.ix_(test, known)] = _scores(fold, safe_indexing(X, rows[test]))
                 is_tested[test] = True
         return scores[is_tested], main[is_tested], families.weights[is_tested]
+
+
+def _last_step(estimator: Any) -> Any:
+    return estimator[-1] if isinstance(estimator, Pipeline) else estimator
+
+
+def _own_probabilities(estimator: Any, X: Any) -> np.ndarray:
+    if isinstance(estimator, Pipeline) and len(estimator) > 1:
+        X = estimator[:-1].transform(X)
+    model = _last_step(estimator)
+    known = np.concatenate(list(model._query(X).map_rows(model._assign)))[:, :-1]
+    return model._widen(known / known.sum(axis=1, keepdims=True))
 
 
 def _scores(estimator: Any, X: Any) -> np.ndarray:

@@ -14,61 +14,33 @@ import pandas as pd
 from skancestry._estimators._assessment import Assessment
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import spans
-from skancestry._solvers._targets import Targets
+from skancestry._estimators._declarations import Declarations
+from skancestry._solvers.genome._windows import UNKNOWN_NAME
+from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+from skancestry._solvers.panel._unexplained import POOR_CALLS
 from skancestry._solvers.verdicts._belief import Belief
 from skancestry._solvers.verdicts._claims import (
     chance_as_declared,
+    chance_of_any_purity,
     chance_of_purity,
     inheritance_scatter,
 )
 from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
-from skancestry._wording import some_of
 
-RISK, TOLERANCE = 0.05, 0.05
+RISK = 0.05
+TOLERANCE = 0.05
+# The assignment of a sample whose population the panel lacks.
+NONE_OF_THESE = "none"
 # The values of each column that holds a verdict.
 VERDICTS = {
     "purebred_verdict": ("pass", "fail", "uncertain"),
     "declared_verdict": ("consistent", "inconsistent", "uncertain"),
     "hybrid_class": HYBRID_CLASSES,
+    "group_purebred_verdict": ("pass", "fail", "uncertain"),
+    "group_hybrid_class": HYBRID_CLASSES,
 }
 # Of the draws of all populations' shares, no more numbers than this are held at once.
 _BLOCK_SIZE = 1 << 21
-
-
-@dataclass(frozen=True)
-class Declarations:
-    """Each sample's claim in words, or None, and its shares of the model's populations.
-
-    A row of ``shares`` is 0 where there is no claim, or one that the panel cannot check.
-    """
-
-    words: np.ndarray
-    shares: np.ndarray
-
-    @classmethod
-    def of(cls, claims: Targets, estimator: Any) -> Declarations:
-        names = [str(name) for name in (claims.classes if claims.is_named else estimator.classes_)]
-        if len(names) != len(claims.classes):
-            raise ValueError(
-                f"declared has {len(claims.classes)} columns for {len(names)} populations. "
-                "Give one for each of classes_, or a DataFrame with their names."
-            )
-        table = pd.DataFrame(claims.shares, columns=names)
-        populations = estimator.get_feature_names_out()
-        unknown = table.drop(columns=populations[estimator.has_references_], errors="ignore") > 0
-        if unknown.any(axis=None):
-            warnings.warn(
-                "Some declared populations have no references, so those claims stay uncertain: "
-                f"{some_of(unknown.columns[unknown.any()].tolist())}.",
-                stacklevel=3,
-            )
-        shares = table.reindex(columns=populations, fill_value=0.0).to_numpy(float)
-        distinct, places = np.unique(claims.shares, axis=0, return_inverse=True)
-        words = np.array([_in_words(names, row) for row in distinct], dtype=object)[places]
-        return cls(words, shares * ~unknown.to_numpy(bool).any(axis=1, keepdims=True))
-
-    def __getitem__(self, rows: Any) -> Declarations:
-        return Declarations(self.words[rows], self.shares[rows])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,26 +84,36 @@ class Questions:
 
     def title(self, column: str) -> str:
         """The question that one of `VERDICTS` answers."""
-        if column == "purebred_verdict" and self.purebred:
-            return f"Purebred at {100 * self.purebred:.4g}%"
-        return "As declared" if column == "declared_verdict" else "Hybrid class"
+        if column.endswith("purebred_verdict") and self.purebred:
+            title = f"Purebred at {100 * self.purebred:.4g}%"
+        else:
+            title = "As declared" if column == "declared_verdict" else "Hybrid class"
+        return title + ", by group" * column.startswith("group_")
 
     def answer(self, found: Assessment, declared: Declarations | None = None) -> pd.DataFrame:
         """A row for each sample. The intervals of `found` are at ``level``."""
-        table = pd.DataFrame(_hybrid_columns(found), index=range(len(found.shares)))
-        has_group_intervals = self.groups and found.low is not None
+        columns = _hybrid_columns(found, found.draws, self.populations)
+        if found.draws:
+            unlike = [draws.unlike.mean() for draws in found.draws]
+            columns["ancestry_heterozygosity"] = np.clip(unlike, 0, 1)
         if self.groups:
-            sums = self._by_group("group", found.shares @ self.members.to_numpy())
-            table = table.join(pd.DataFrame(sums))
-        if not (self.purebred or declared or has_group_intervals):
-            return table
-        n_draws = len(found.draws[0].unlike) if found.draws else 1
-        size = max(_BLOCK_SIZE // (n_draws * len(self.populations)), 1)
-        blocks = [
-            pd.DataFrame(self._columns(found, rows, declared and declared[rows]))
-            for rows in spans(len(table), size)
-        ]
-        return table.join(pd.concat(blocks, ignore_index=True))
+            columns |= self._by_group("group", found.shares @ self.members.to_numpy())
+        parts = [pd.DataFrame(columns, index=range(len(found.shares)))]
+        if self.purebred or declared or (self.groups and found.low is not None):
+            n_draws = len(found.draws[0].unlike) if found.draws else 1
+            size = max(_BLOCK_SIZE // (n_draws * len(self.populations)), 1)
+            blocks = [
+                pd.DataFrame(self._columns(found, rows, declared and declared[rows]))
+                for rows in spans(len(found.shares), size)
+            ]
+            parts.append(pd.concat(blocks, ignore_index=True))
+        parts.append(pd.DataFrame(self._assignments(found)))
+        if self.groups and found.draws:
+            codes = self.members.to_numpy().argmax(axis=1)
+            merged = [draws.merged(codes) for draws in found.draws]
+            by_group = _hybrid_columns(found, merged, self.members.columns.tolist())
+            parts.append(pd.DataFrame(by_group).add_prefix("group_"))
+        return pd.concat(parts, axis=1)
 
     def belief(self, found: Assessment, rows: slice) -> Belief:
         if found.draws:
@@ -145,51 +127,107 @@ class Questions:
     def _columns(
         self, found: Assessment, rows: slice, declared: Declarations | None
     ) -> dict[str, Any]:
-        belief, columns = self.belief(found, rows), dict[str, Any]()
-        # The chances suppose that the panel holds the sample's ancestry.
-        is_void = False if found.unexplained is None else found.unexplained[rows]
+        belief, is_void = self.belief(found, rows), _is_void(found)[rows]
+        members, columns = self.members.to_numpy(), dict[str, Any]()
+        of_groups = belief.sums(members) if self.groups else belief
+        nearest = (found.shares if found.nearest_fit is None else found.nearest_fit)[rows]
         if self.purebred:
-            main = belief.estimates.argmax(axis=1)
-            chance = np.where(is_void, np.nan, chance_of_purity(belief, main, self.purebred))
+            main, verdict, chance = self._purity(belief, nearest, is_void)
             columns["purebred_population"] = [self.populations[k] for k in main]
-            columns["purebred_verdict"] = self._verdict(chance, *VERDICTS["purebred_verdict"])
-            columns["purebred_probability"] = chance
+            columns |= {"purebred_verdict": verdict, "purebred_probability": chance}
         if declared:
-            is_pure = declared.shares.max(axis=1) == 1
-            for_purebreds = max(1 - (self.purebred or 1), self.tolerance)
-            tolerance = np.where(is_pure, for_purebreds, self.tolerance)
-            chance = chance_as_declared(belief, declared.shares, self.scatter, tolerance)
-            chance[is_void | ~declared.shares.any(axis=1)] = np.nan
-            verdict = self._verdict(chance, *VERDICTS["declared_verdict"]).astype(object)
+            chance = self._chance_as_declared(belief, declared.shares)
+            if declared.group_shares.any():
+                chance = np.fmax(chance, self._chance_as_declared(of_groups, declared.group_shares))
+            chance[is_void] = np.nan
+            verdict = self._verdict(chance, chance, *VERDICTS["declared_verdict"]).astype(object)
             verdict[pd.isna(declared.words)] = None
             columns["declared"] = declared.words
-            columns["declared_verdict"] = verdict
-            columns["declared_probability"] = chance
+            columns |= {"declared_verdict": verdict, "declared_probability": chance}
         if self.groups:
-            low, high = belief.sums(self.members.to_numpy()).interval(self.level)
+            low, high = of_groups.interval(self.level)
             columns |= self._by_group("group_low", low) | self._by_group("group_high", high)
+        if self.groups and self.purebred:
+            main, verdict, chance = self._purity(of_groups, nearest @ members, is_void)
+            columns["purebred_group"] = self.members.columns[main]
+            columns |= {"group_purebred_verdict": verdict, "group_purebred_probability": chance}
+        return columns
+
+    def _purity(
+        self, belief: Belief, nearest: np.ndarray, is_void: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each sample's main population, its verdict, and the chance that it is purebred of it.
+
+        A purebred whose breed is in doubt does not fail.
+        """
+        assert self.purebred
+        main = (belief.estimates + 1e-6 * nearest).argmax(axis=1)
+        chance = np.where(is_void, np.nan, chance_of_purity(belief, main, self.purebred))
+        of_any = np.maximum(chance, chance_of_any_purity(belief, self.purebred))
+        return main, self._verdict(chance, of_any, *VERDICTS["purebred_verdict"]), chance
+
+    def _chance_as_declared(self, belief: Belief, shares: np.ndarray) -> np.ndarray:
+        for_purebreds = max(1 - (self.purebred or 1), self.tolerance)
+        tolerance = np.where(shares.max(axis=1) == 1, for_purebreds, self.tolerance)
+        chance = chance_as_declared(belief, shares, self.scatter, tolerance)
+        return np.where(shares.any(axis=1), chance, np.nan)
+
+    def _assignments(self, found: Assessment) -> dict[str, Any]:
+        if (chances := found.assignment) is None:
+            return {}
+        questions = {"assigned": (self.populations, chances)}
+        if self.groups:
+            by_group = np.column_stack([chances[:, :-1] @ self.members.to_numpy(), chances[:, -1]])
+            questions["assigned_group"] = self.members.columns.tolist(), by_group
+        is_void, columns = _is_void(found), {}
+        for column, (names, each) in questions.items():
+            answers = np.array([*names, NONE_OF_THESE], object)[each.argmax(axis=1)]
+            answers[is_void] = NONE_OF_THESE
+            answers[_has_poor_calls(found)] = None
+            columns[column] = answers
+            columns[f"{column}_probability"] = np.where(is_void, np.nan, each.max(axis=1))
         return columns
 
     def _by_group(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
         return {f"{prefix}:{name}": each for name, each in zip(self.members.columns, values.T)}
 
-    def _verdict(self, chance: np.ndarray, yes: str, no: str, neither: str) -> np.ndarray:
-        return np.select([chance >= 1 - self.risk, chance <= self.risk], [yes, no], neither)
+    def _verdict(
+        self, least: np.ndarray, most: np.ndarray, yes: str, no: str, neither: str
+    ) -> np.ndarray:
+        """From the chance of a claim in its narrowest and in its widest reading."""
+        return np.select([least >= 1 - self.risk, most <= self.risk], [yes, no], neither)
 
 
-def _hybrid_columns(found: Assessment) -> dict[str, Any]:
-    if not found.draws:
+def _has_poor_calls(found: Assessment) -> np.ndarray:
+    if found.flag_reason is None:
+        return np.zeros(len(found.shares), bool)
+    return found.flag_reason == POOR_CALLS
+
+
+def _is_void(found: Assessment) -> np.ndarray:
+    """Whether each sample breaks an assumption on which the model's chances rest."""
+    if found.unexplained is None or found._draws_hold_unknown:
+        return _has_poor_calls(found)
+    return found.unexplained
+
+
+def _hybrid_columns(
+    found: Assessment, draws: Sequence[AncestryDraws] | None, names: Sequence[Hashable]
+) -> dict[str, Any]:
+    """The classes by the `draws` of populations, or of groups, with these `names`."""
+    if not draws:
         return {}
-    chances = np.array([draws.class_probabilities() for draws in found.draws])
+    is_poor = _has_poor_calls(found)
+    chances = np.array([each.class_probabilities() for each in draws])
+    towards, of_backcross = map(np.array, zip(*(each.backcross_direction() for each in draws)))
+    likeliest = np.array(HYBRID_CLASSES, object)[chances.argmax(axis=1)]
+    recurrent = np.array([*names, UNKNOWN_NAME], object)[towards]
+    recurrent[is_poor | (of_backcross == 0)] = likeliest[is_poor] = None
+    chances[is_poor] = of_backcross[is_poor] = np.nan
     return {
-        "hybrid_class": np.take(HYBRID_CLASSES, chances.argmax(axis=1)),
+        "hybrid_class": likeliest,
         "hybrid_class_probability": chances.max(axis=1),
-        "ancestry_heterozygosity": [np.clip(draws.unlike.mean(), 0, 1) for draws in found.draws],
+        **{f"class:{name}": each for name, each in zip(HYBRID_CLASSES, chances.T)},
+        "backcross_to": recurrent,
+        "backcross_to_probability": of_backcross,
     }
-
-
-def _in_words(names: Sequence[str], shares: np.ndarray) -> str | None:
-    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    if len(order) == 1:
-        return names[order[0]]
-    return ", ".join(f"{names[k]} {100 * shares[k]:.4g}%" for k in order) or None

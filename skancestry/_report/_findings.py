@@ -9,6 +9,7 @@ import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
 from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
+from skancestry._solvers.panel._unexplained import POOR_CALLS
 from skancestry.io._results import name_tracts
 
 OK = "ok"
@@ -49,6 +50,13 @@ class Findings:
         )
 
     @property
+    def nearest_fit(self) -> pd.DataFrame:
+        """The shares on the simplex, as a .Q file has them."""
+        if self.assessment is None or self.assessment.nearest_fit is None:
+            return self.shares
+        return self._by_sample(self.assessment.nearest_fit, self.populations)
+
+    @property
     def tracts(self) -> pd.DataFrame | None:
         """The tracts, indexed by sample."""
         if self.assessment is None or (tracts := self.assessment.tracts) is None:
@@ -74,7 +82,8 @@ class Findings:
         if found and found.unexplained_share is not None:
             parts.append(self._by_sample(found.unexplained_share, ["unexplained_share"]))
         if found and found.pedigrees is not None:
-            rows = [_likeliest_tree(posterior) for posterior in found.pedigrees]
+            reasons = [""] * len(found.shares) if found.flag_reason is None else found.flag_reason
+            rows = list(map(_likeliest_tree, found.pedigrees, reasons))
             parts.append(self._by_sample(rows, ["pedigree", "pedigree_probability"]))
         if found and intervals:
             parts.append(self._by_sample(found.low, self.populations).add_prefix("low:"))
@@ -82,6 +91,11 @@ class Findings:
         if found and found.flag_score is not None:
             names = ["flag_reason", "flag_score", "excess_homozygosity"]
             parts += [self._by_sample(getattr(found, name), [name]) for name in names]
+        if found and found.unexplained_nearest is not None:
+            nearest = ["|".join(map(str, names)) or None for names in found.unexplained_nearest]
+            parts.append(self._by_sample(nearest, ["unexplained_nearest"]))
+        if found and found.expected_error is not None:
+            parts.append(self._by_sample(found.expected_error, ["expected_error"]))
         ends = [] if intervals else answers.filter(regex="^group_(low|high):").columns
         table = pd.concat([*parts, answers.drop(columns=[*sums, *ends])], axis=1)
         if table.columns.has_duplicates:
@@ -98,8 +112,8 @@ class Findings:
         return rows.reindex(range(len(self.samples))).set_axis(self.samples)
 
 
-def _likeliest_tree(posterior: PedigreePosterior) -> tuple[str | None, float]:
-    if posterior.older_mixture:
+def _likeliest_tree(posterior: PedigreePosterior, reason: str) -> tuple[str | None, float]:
+    if posterior.older_mixture or reason == POOR_CALLS:
         return None, np.nan
     best = posterior.pedigrees[0]
     return "|".join(map(str, best.ancestors)), best.probability

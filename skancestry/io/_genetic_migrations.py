@@ -1,4 +1,4 @@
-"""The chromosome models of format version 1, as version 2 holds them."""
+"""The chromosome models of each format version, as the next one holds them."""
 
 from typing import Any
 
@@ -37,6 +37,21 @@ def chromosome_models_from_version_1(node: Node) -> None:
         error = fields["expected_error_"]
         fields["expected_errors_"] = {} if np.isnan(error) else {"recent crosses": error}
         fields.update(phased_model_=None, local_estimator_=None)
+
+
+def default_model_from_version_2(node: Node) -> None:
+    fields = node.fields
+    if node.tag == "LinkageHMM" and "model_" in fields:
+        model = fields["model_"].fields
+        for name in ("short_tract_gains", "unexplained_gains"):
+            model.pop(name, None)
+        # Version 2 did not measure the inbreeding, of which the sampling error is most.
+        model["inbreeding"] = 1 / (2 * fields["populations_"].fields["sizes"] + 1)
+        fields["validation_"].fields["interval_sd"] = np.zeros(2)
+    elif node.tag == "AutoAncestry" and "estimators_" in fields:
+        fields["estimators_"] = [fields.pop("local_estimator_") or fields["estimators_"][0]]
+        for name in ("errors_", "expected_error_", "expected_errors_"):
+            del fields[name]
 
 
 def _packed(alleles: np.ndarray) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skancestry.io._genetic_migrations import chromosome_models_from_version_1
+from skancestry.io._genetic_migrations import chromosome_models_from_version_1, default_model_from_version_2
 from skancestry.io._haplotype_migrations import stored_haplotypes_from_version_2
 from skancestry.io._model_state import Node, map_nodes
 
@@ -53,6 +53,7 @@ def _regression_from_version_1(node: Node) -> None:
 def _from_version_2(node: Node) -> Node:
     _add_ignored_snps(node)
     stored_haplotypes_from_version_2(node)
+    default_model_from_version_2(node)
     return node
 
 

@@ -15,6 +15,7 @@ from skancestry._genotypes._arrays import check_matrix
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
 from skancestry._genotypes._matching import match_columns
 from skancestry._kernels import Matrix, require_memory, spans
+from skancestry._solvers.genome._windows import UNKNOWN_NAME
 
 NO_ANCESTRY = -1
 # Samples whose posteriors are held at once.
@@ -56,6 +57,7 @@ class SiteAncestry:
         snps = np.flatnonzero((source >= 0) & (genetic_map.chromosomes >= 0))
         shape = len(genotypes), 2, len(snps)
         require_memory(2 * np.prod(shape, dtype=float), "Local ancestry", "Pass fewer samples.")
+        populations = [*map(str, estimator.classes_)]
         codes, follows_phase = np.full(shape, NO_ANCESTRY, np.int16), np.zeros(shape[0], bool)
         for span in spans(shape[0], _BLOCK):
             block: Matrix = matrix.take(rows=span).load()
@@ -65,11 +67,16 @@ class SiteAncestry:
                 codes[span][rows] = _at_snps(local, genetic_map.take(snps))
                 follows_phase[span][rows] = local.follows_phase
         variants = _query_sites(genotypes, source[snps], genetic_map.take(snps))
-        return cls(genotypes, variants, [*map(str, estimator.classes_)], codes, follows_phase)
+        if codes.max(initial=0) == len(populations):
+            populations.append(UNKNOWN_NAME)
+        return cls(genotypes, variants, populations, codes, follows_phase)
 
 
 def _at_snps(local: LocalAncestry, genetic_map: GeneticMap) -> np.ndarray:
-    """Each haplotype's populations, (n_samples, 2, n_snps), with the repairs of phase undone."""
+    """Each haplotype's populations, (n_samples, 2, n_snps), with the repairs of phase undone.
+
+    Ancestry that the panel lacks is numbered after its populations.
+    """
     names = pd.Index(local.windows["chromosome"].unique())
 
     def places(chromosomes: Any, positions: Any) -> np.ndarray:
@@ -81,6 +88,7 @@ def _at_snps(local: LocalAncestry, genetic_map: GeneticMap) -> np.ndarray:
     for (sample, copy), tracts in local.tracts.groupby(["sample", "copy"]):
         ends = places(tracts["chromosome"], tracts["end"])
         found = pd.Index(local.populations).get_indexer(tracts["population"])
+        found[found < 0] = len(local.populations)
         codes[sample, copy] = found[np.searchsorted(ends, snps).clip(max=len(ends) - 1)]
     for sample, switches in local.switches.groupby("sample"):
         errors = places(switches["chromosome"], switches["position"])

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from skancestry._estimators._constraints import AUTO
 from skancestry._estimators._sklearn import Interval
 from skancestry._estimators.genetic._local import ChromosomeEstimator
-from skancestry._estimators.genetic._posterior import Reader
+from skancestry._estimators._frequency_panel import FitsFrequencies
+from skancestry._estimators._seeds import model_seed
+from skancestry._genotypes import AlleleFrequencies
+from skancestry._solvers.genome._sample import Sample
+from skancestry._solvers.panel._published import PublishedPanel
+from skancestry._solvers.panel._shared_snps import shared_snps
+from skancestry._solvers.panel._unexplained import Diagnoses
+from skancestry._solvers.validation._calibration import Validation
+from skancestry._solvers.linkage.tuning._fit import model_of_frequencies
 from skancestry._kernels import Matrix
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows
@@ -20,7 +29,7 @@ from skancestry._solvers.linkage.tuning._fit import choose_window_size, fit_link
 from skancestry._solvers.linkage._reader import LinkageReader
 
 
-class LinkageHMM(ChromosomeEstimator):
+class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
     """Follow each parent's ancestry along the chromosomes, from unphased genotypes.
 
     Each of a sample's two copies is a Markov chain. With that parent's shares ``q``,
@@ -30,16 +39,19 @@ class LinkageHMM(ChromosomeEstimator):
 
     The parents are sampled under a prior that is three quarters family trees of three
     generations, and otherwise free mixtures of any age, whose limit is the admixture model.
-    `predict` gives the realised shares of least expected error. A window's likelihood
+    An ancestor may come from another herd than the references, or from a population that
+    the panel lacks. `assess` gives the realised shares of least expected error, which sum to 1
+    with ``unexplained_share``, and `predict` their nearest fit on the simplex. A window's likelihood
     blends allele frequencies with the copying of reference haplotypes, by weights
     learned on crosses of held-out families. Without a map, SNPs count as unlinked.
-    If some population has no purebreds, nothing is copied.
+    If some population has no purebreds, nothing is copied. The references may also be
+    `AlleleFrequencies` alone.
 
     Parameters
     ----------
     n_iter : "auto" or int, default="auto"
         Iterations of each of four chains, after a warm-up. ``"auto"`` runs them until
-        the shares are stable, and on until the family trees converge if those are wanted.
+        they agree on the shares.
     chromosomes, positions : array-like of shape (n_snps,), optional
         The map, in base pairs, for X without one.
     random_state : int, RandomState or None, default=0
@@ -82,7 +94,7 @@ class LinkageHMM(ChromosomeEstimator):
         **ChromosomeEstimator._parameter_constraints,
         "n_iter": [AUTO, Interval(Integral, 200, None, closed="left")],
     }
-    _takes_likelihoods = True
+    _takes_likelihoods = _assigns = True
 
     def __init__(
         self,
@@ -110,7 +122,8 @@ class LinkageHMM(ChromosomeEstimator):
         Returns
         -------
         shares : ndarray of shape (n_samples, 2, n_populations)
-            The shares of the two copies. Which is the sire's is not known.
+            The shares of the two copies. Which is the sire's is not known. They sum to 1
+            less any ancestry that the panel lacks.
         generations : ndarray of shape (n_samples, 2)
             The ``g`` of greatest likelihood: 2 for a parent that is a first cross. It
             is NaN for a purebred parent, and without a map.
@@ -125,18 +138,43 @@ class LinkageHMM(ChromosomeEstimator):
     def _fit_references(
         self, X: Matrix, Y: np.ndarray, families: Families, rng: np.random.Generator
     ) -> None:
-        n_snps = X.shape[1] if self.shared_snps_ is None else self.shared_snps_.sum()
-        size = choose_window_size(self.map_, n_snps)
-        windows = make_windows(self.map_, size).only(self.shared_snps_)
+        size, windows = self._new_windows()
         panel = Panel.along(windows, X, Y, families, self.map_)
         self.model_, self.validation_ = fit_linkage_model(panel, size, rng, self.n_jobs)
+
+    def _fit_table(self, panel: PublishedPanel, means: Matrix) -> None:
+        self.seed_ = model_seed(self.random_state)
+        self.shared_snps_ = shared_snps(means, np.eye(means.shape[0]))
+        size, windows = self._new_windows()
+        self.model_ = model_of_frequencies(panel.frequencies[:, windows.snps], windows, size)
+        self.validation_ = Validation.untested(0.0)
+
+    def _new_windows(self) -> tuple[float, Windows]:
+        n_snps = len(self.map_.cm) if self.shared_snps_ is None else self.shared_snps_.sum()
+        size = choose_window_size(self.map_, n_snps)
+        return size, make_windows(self.map_, size).only(self.shared_snps_)
+
+    def _set_validation(self, validation: Validation) -> None:
+        """Chosen SNPs raise the stated error. The posterior's distance already widens for them."""
+        self.validation_ = replace(validation, interval_sd=np.zeros(2))
 
     def _windows(self) -> Windows:
         return make_windows(self.map_, self.model_.window_size)
 
-    def _reader(self, windows: Windows) -> Reader:
+    def _reader(self, windows: Windows) -> LinkageReader:
         return LinkageReader(self.model_, windows, self.n_iter)
+
+    def _diagnose(self, X: Matrix) -> Diagnoses:
+        return Diagnoses.of(self._describe_each(X, lambda posterior: posterior.diagnosis()))
+
+    def _assign(self, X: Matrix) -> np.ndarray:
+        """Purebreds are enumerated, so this runs no chain."""
+        windows = self._read_windows()
+        reader, X = self._reader(windows), windows.ordered(X)
+        rows = self._map_samples(lambda row: reader.pose(Sample.of(X, row)).assignment(), X.shape[0])
+        return np.array(rows)
 
 
 def _parents(posterior: Any) -> tuple[np.ndarray, np.ndarray]:
-    return posterior.widen(posterior.draws().copy_shares()), posterior.chains.generations()
+    shares = posterior.draws().copy_shares(posterior.along.typical)
+    return posterior.widen(shares)[:, :-1], posterior.along.generations()

@@ -27,10 +27,12 @@ class LocalAncestry:
     windows : DataFrame
         The ``chromosome``, ``start`` and ``end`` of each window, in base pairs counted from 1.
     posteriors : ndarray of shape (n_samples, 2, n_windows, n_populations)
-        The probability that each copy of each window comes from each of ``classes_``.
+        The probability that each copy of each window comes from each of ``classes_``. They sum
+        to 1 with ``unexplained``.
     tracts : DataFrame
         The estimated mosaic, with columns ``sample`` (the row number in X), ``copy``,
-        ``chromosome``, ``start``, ``end`` and ``population``.
+        ``chromosome``, ``start``, ``end`` and ``population``. That is ``"unexplained"`` for a
+        population that the panel lacks.
     populations : ndarray of shape (n_populations,)
         The estimator's ``classes_``.
     follows_phase : ndarray of bool, of shape (n_samples,)
@@ -46,6 +48,11 @@ class LocalAncestry:
     populations: np.ndarray
     follows_phase: np.ndarray
     switches: pd.DataFrame
+
+    @property
+    def unexplained(self) -> np.ndarray:
+        """The probability of a population that the panel lacks, (n_samples, 2, n_windows)."""
+        return np.maximum(1 - self.posteriors.sum(axis=3), 0)
 
 
 class SampleLocal(NamedTuple):

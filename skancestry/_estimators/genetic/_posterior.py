@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._assessment import Assessment, with_diagnoses
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._base import GeneticEstimator
 from skancestry._kernels import Matrix, run_each, single_threaded_blas
@@ -17,10 +17,15 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._shared_snps import shared_snps
+from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._solvers.validation._calibration import Validation
 
 T = TypeVar("T")
 Reader = Callable[[Sample, int], Posterior]
+# An unexplained share is said to be nearest to at most so many populations.
+_MOST_NEAREST = 3
+# Each of them stands in for at least this part of what the nearest one does.
+_LEAST_NEAREST = 0.5
 
 
 class PosteriorEstimator(GeneticEstimator):
@@ -75,10 +80,7 @@ class PosteriorEstimator(GeneticEstimator):
 
         def one(row: int) -> T:
             sample = Sample.of(X, row)
-            posterior = read(sample, sample.seed(self.seed_))
-            if sample.likelihoods is not None:
-                posterior.read_information = sample.information
-            return describe(posterior)
+            return describe(read(sample, sample.seed(self.seed_)))
 
         return self._map_samples(one, X.shape[0])
 
@@ -88,7 +90,7 @@ class PosteriorEstimator(GeneticEstimator):
             return run_each(function, n_samples, self.n_jobs)
 
     def _predict(self, X: Matrix) -> np.ndarray:
-        return np.array(self._describe_each(X, lambda posterior: posterior.shares()))
+        return np.array(self._describe_each(X, lambda posterior: posterior.nearest_fit()))
 
     def _assess_outputs(
         self, X: Matrix, level: float | None, outputs: Collection[str]
@@ -96,24 +98,40 @@ class PosteriorEstimator(GeneticEstimator):
         names, windows = self._fitted_classes.tolist(), self._read_windows()
 
         def describe(posterior: Posterior) -> dict[str, Any]:
-            found: dict[str, Any] = {"shares": posterior.shares()}
+            found: dict[str, Any] = {
+                "shares": posterior.shares(),
+                "nearest_fit": posterior.nearest_fit(),
+                "unexplained_share": posterior.unexplained_share(),
+                "expected_error": posterior.expected_error(),
+            }
             if level is not None:
                 found["low"], found["high"] = self.validation_.interval(posterior, level)
-            if "unexplained_share" in outputs:
-                found["unexplained_share"] = posterior.unexplained_share()
+            if "unexplained_share" in outputs and found["unexplained_share"] is not None:
+                found["unexplained_nearest"] = _nearest(posterior, names)
+            if "unexplained" in outputs:
+                found["diagnoses"] = posterior.diagnosis()
+            if "assignment" in outputs:
+                found["assignment"] = posterior.assignment()
             if "pedigrees" in outputs:
                 found["pedigrees"] = posterior.pedigree(names, level or 0.95)
             if "tracts" in outputs and self._gives_tracts and windows.is_linked:
                 found["tracts"] = posterior.paths()
             if "draws" in outputs and (draws := posterior.draws()):
-                sd = self.validation_.sd(posterior)
-                found["draws"] = replace(draws, interval_sd=sd)
+                found["draws"] = replace(draws, interval_sd=self.validation_.sd(posterior))
             return {name: value for name, value in found.items() if value is not None}
 
         rows = self._describe_each(X, describe)
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
-        for name in columns.keys() - {"pedigrees", "draws"}:
+        diagnoses = Diagnoses.of(columns.pop("diagnoses")) if "diagnoses" in columns else None
+        for name in columns.keys() - {"pedigrees", "draws", "unexplained_nearest"}:
             columns[name] = np.array(columns[name])
         if "tracts" in columns:
             columns["tracts"] = windows.tracts(columns["tracts"], self._fitted_classes)
-        return Assessment(**columns)
+        return with_diagnoses(Assessment(**columns), diagnoses)
+
+
+def _nearest(posterior: Posterior, names: list[Any]) -> list[Any]:
+    """The populations that stand in for the unexplained share, from the largest part of it."""
+    given = posterior.nearest_fit() - posterior.shares()
+    order = np.argsort(-given, kind="stable")[:_MOST_NEAREST]
+    return [names[k] for k in order if given[k] > _LEAST_NEAREST * given.max() + 1e-9]

@@ -24,7 +24,7 @@ from skancestry._solvers.regression.dense._frequency_regression import (
 )
 
 
-class FrequencyRegression(FitsFrequencies, LinearRegressor):
+class FrequencyRegression(LinearRegressor, FitsFrequencies):
     """Minimise ‖x/2 - Φq‖² over a sample's shares q, for allele frequencies Φ (Kuehn et al. 2011).
 
     In Φ, relatives count for as many unrelated animals as they are worth. Φ may also be given, as

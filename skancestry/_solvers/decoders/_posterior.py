@@ -27,8 +27,6 @@ class Posterior:
 
     # The sample's `Sample.information`, where the model's own intervals take no account of it.
     information = 1.0
-    # The same for a sample of shallow reads, whatever the model.
-    read_information = 1.0
 
     def shares(self) -> np.ndarray:
         """Shape (n_populations,). They sum to 1 less any ancestry that the panel lacks."""
@@ -42,20 +40,23 @@ class Posterior:
         """The model's own low and high ends, (2, n_populations), before validation widens them."""
         return np.tile(self.shares(), (2, 1))
 
-    def expected_error(self) -> float:
+    def expected_error(self) -> float | None:
         """The misassigned share that the model itself expects of `shares`."""
-        return 0.0
+        return None
 
     def old_mixture_probability(self) -> float:
         """The chance that the populations mixed many generations ago."""
         return 0.0
 
     def local(self) -> np.ndarray:
-        """Each copy's probability of each population, (2, n_windows, n_populations)."""
+        """Each copy's probability of each population, (2, n_windows, n_populations).
+
+        They sum to 1 less the probability of ancestry that the panel lacks.
+        """
         raise NotImplementedError
 
     def paths(self) -> np.ndarray:
-        """Each copy's population, (2, n_windows)."""
+        """Each copy's population, (2, n_windows), and -1 for one that the panel lacks."""
         return self.local().argmax(axis=2)
 
     def unexplained_share(self) -> float | None:

@@ -15,6 +15,8 @@ from skancestry._kernels import Matrix
 _MAX_MAP_LENGTH = 100_000
 # The distance in cM that separates chromosomes. It exceeds any distance within one.
 CHROMOSOME_GAP = 1e6
+# What trees and tracts call an ancestor whose population the panel lacks.
+UNKNOWN_NAME = "unexplained"
 
 
 @dataclass(frozen=True)
@@ -112,9 +114,14 @@ class Windows:
         return X if is_whole else X.take(columns=self.snps)
 
     def tracts(self, paths: np.ndarray, names: Sequence | np.ndarray) -> pd.DataFrame:
-        """Join the windows of `paths`, (n_samples, 2, n_windows), into tracts of one population."""
+        """Join the windows of `paths`, (n_samples, 2, n_windows), into tracts of one population.
+
+        A path of -1 is of a population that the panel lacks.
+        """
+        if paths.min(initial=0) < 0:
+            names = np.array([*np.asarray(names).tolist(), UNKNOWN_NAME], object)
         assert self.table is not None
-        opens = np.isinf(self.gaps) | (np.diff(paths, axis=2, prepend=-1) != 0)
+        opens = np.isinf(self.gaps) | (np.diff(paths, axis=2, prepend=-2) != 0)
         sample, copy, first = np.nonzero(opens)
         last = (np.roll(first, -1) - 1) % len(self.gaps)
         return pd.DataFrame(

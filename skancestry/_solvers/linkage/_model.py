@@ -46,6 +46,12 @@ class LinkageModel:
     tempering : float
         The power of a whole genome's likelihood. It is below 1 where held-out purebreds carry long
         stretches of other populations.
+    sharpening : float
+        The factor on ``weights`` for one window by itself, whose neighbours repeat nothing.
+    relatedness : float
+        From 0 for unrelated references to nearly 1 for one family a population.
+    scatter : float
+        The error of a mixed parent's shares that held-out crosses show beyond their posteriors.
     """
 
     window_size: float
@@ -63,6 +69,7 @@ class LinkageModel:
     tempering: float = 1.0
     sharpening: float = 1.0
     relatedness: float = 0.0
+    scatter: float = 0.0
 
     def weights_at(self, call_rate: float) -> list[float]:
         """Fewer calls repeat each other less, so each counts for more."""

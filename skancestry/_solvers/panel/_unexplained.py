@@ -8,7 +8,7 @@ heterozygosity than their shares predict, and an inbred purebred is no mix, so n
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -66,6 +66,12 @@ class Diagnoses(NamedTuple):
     score: np.ndarray
     reason: np.ndarray
     excess_homozygosity: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[float, str, float]]) -> Diagnoses:
+        """From each sample's three values."""
+        score, reason, excess_homozygosity = zip(*rows)
+        return cls(np.array(score), np.array(reason, object), np.array(excess_homozygosity))
 
 
 class _Signs(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -233,6 +234,9 @@ class Painting(Posterior):
         self.states = np.argsort(-self._shares)[:_MAX_LOCAL_POPULATIONS]
 
     def shares(self) -> np.ndarray:
+        return self._shares * (1 - (self._unexplained or 0.0))
+
+    def nearest_fit(self) -> np.ndarray:
         return self._shares
 
     def interval(self, level: float) -> np.ndarray:
@@ -248,7 +252,7 @@ class Painting(Posterior):
         ) @ residuals
         draws = [self._unmix(lengths) for lengths in self.lengths + noise]
         low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        return np.array([np.minimum(low, self._shares), np.maximum(high, self._shares)])
+        return np.array([np.minimum(low * self.shares().sum(), self.shares()), np.maximum(high, self._shares)])
 
     def local(self) -> np.ndarray:
         posteriors = np.zeros(self.copied.shape, np.float32)
@@ -260,6 +264,10 @@ class Painting(Posterior):
         return posteriors
 
     def unexplained_share(self) -> float | None:
+        return self._unexplained
+
+    @cached_property
+    def _unexplained(self) -> float | None:
         """Return the share of an extra ancestry whose profile is the mean of all populations'.
 
         It is 0 unless that ancestry clearly improves the fit, and None without a map.

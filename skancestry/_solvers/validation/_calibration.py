@@ -21,9 +21,6 @@ UNTESTED_SD = 0.02
 _TESTED_LEVEL = 0.95
 _Z = ndtri((1 + _TESTED_LEVEL) / 2)
 _MIN_TESTED_SHARE = 0.02
-# From shallow reads a posterior puts small ancestors at 0, and is sure of it. At half the
-# information this lets an interval reach the smallest in a family tree, 1/32.
-_READ_SD = 1 / 32 / _Z
 # The few old crosses can all fall inside a trial model's intervals, which are wider than the final
 # model's. So this part of their error always counts as unseen, and none looks less old than this.
 _OLD_FLOOR, _LEAST_OLD = 0.5, 0.4
@@ -49,7 +46,7 @@ class Validation:
     def sd(self, posterior: Posterior) -> float:
         """The standard deviation to add to one sample's shares."""
         variance = np.interp(posterior.old_mixture_probability(), [0, 1], self.interval_sd**2)
-        return float(np.sqrt(variance + _READ_SD**2 * (1 / posterior.read_information - 1)))
+        return float(np.sqrt(variance))
 
     def interval(self, posterior: Posterior, level: float) -> np.ndarray:
         """The low and the high ends, (2, n_populations)."""
@@ -88,7 +85,7 @@ def calibrate(
             _least_sd(scaled[is_old][is_tested[is_old]]), _OLD_FLOOR * errors[is_old].mean()
         )
     # A few purebreds can all be right by luck, but their posteriors still show the risk.
-    risks = np.array([each.expected_error() for each in posteriors])
+    risks = np.array([each.expected_error() or 0.0 for each in posteriors])
     expected = {
         group: float(max(errors[groups == group].mean(), risks[groups == group].mean()))
         for group in (PUREBREDS, RECENT_CROSSES, OLD_MIXTURES)

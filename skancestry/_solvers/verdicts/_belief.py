@@ -9,11 +9,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+from skancestry._solvers.linkage.summaries._estimate import credible_intervals
 
 # Errors have longer tails than the normal, so chances use the Laplace distribution that has the
 # same 95% interval. This is its scale, in standard deviations of that normal.
 _LAPLACE_SCALE = ndtri(0.975) / np.log(20)
 _TINY = 1e-9
+# A draw of the whole genome may fall short of 1 by this, through rounding.
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,15 @@ class Belief:
 
     @classmethod
     def from_draws(cls, shares: np.ndarray, posteriors: Sequence[AncestryDraws]) -> Belief:
-        draws = np.zeros((len(shares), max(len(p.unlike) for p in posteriors), shares.shape[1]))
+        """Whatever the draws give to populations that the panel lacks is left out."""
+        n_draws = max(len(posterior.unlike) for posterior in posteriors)
+        draws = np.zeros((len(shares), n_draws, shares.shape[1] + 1))
         for wide, posterior in zip(draws, posteriors):
             wide[:, posterior.populations] = np.resize(
                 posterior.shares, (len(wide), len(posterior.populations))
             )
         sd = np.array([posterior.interval_sd for posterior in posteriors])
-        return cls(shares, draws, np.broadcast_to(sd[:, None], (2, *shares.shape)))
+        return cls(shares, draws[..., :-1], np.broadcast_to(sd[:, None], (2, *shares.shape)))
 
     @classmethod
     def from_intervals(
@@ -71,8 +76,7 @@ class Belief:
 
     def interval(self, level: float) -> np.ndarray:
         """The low and the high ends, (2, n, m)."""
-        tail = int((1 - level) / 2 * self.draws.shape[1])
-        low, high = np.sort(self.draws, axis=1)[:, [tail, -1 - tail]].swapaxes(0, 1)
+        low, high = np.stack([credible_intervals(each, level) for each in self.draws], axis=1)
         reach = np.maximum([self.estimates - low, high - self.estimates], 0)
         reach = np.hypot(reach, ndtri((1 + level) / 2) * self.sd)
         return np.clip([self.estimates - reach[0], self.estimates + reach[1]], 0, 1)
@@ -80,6 +84,8 @@ class Belief:
     def chances_within(self, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
         """By draw, the chance that each share lies between its bounds, (n, m) or numbers."""
         low, high = (np.broadcast_to(end, self.estimates.shape)[:, None] for end in (low, high))
+        if not self.sd.any():
+            return 1.0 * ((low - _ROUNDING <= self.draws) & (self.draws <= high + _ROUNDING))
         down, up = self._scales()
         too_low = np.where(low > 0, _exceeds(self.draws - low, down, up), 0)
         too_high = np.where(high < 1, _exceeds(high - self.draws, up, down), 0)
@@ -89,7 +95,10 @@ class Belief:
         """Those of at least `low`, where a share of exactly 1 is as likely beforehand as any less.
 
         `chances_within` has a flat prior, under which no claim of the whole is ever quite true.
+        The default's draws need no such help, since their own prior has the whole.
         """
+        if not self.sd.any():
+            return self.chances_within(low, 1)
         down, up = self._scales()
         scale = np.maximum(down, up)
         if_whole = np.exp(-np.abs(1 - self.draws) / scale) / (2 * scale)

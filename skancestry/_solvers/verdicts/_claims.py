@@ -21,6 +21,11 @@ def chance_of_purity(belief: Belief, main: np.ndarray, threshold: float) -> np.n
     return belief.sums(is_main[..., None]).chances_within(threshold, 1).mean(axis=(1, 2))
 
 
+def chance_of_any_purity(belief: Belief, threshold: float) -> np.ndarray:
+    """The chance that some population reaches it, in draws that leave no error out."""
+    return (belief.draws.max(axis=2) >= threshold).mean(axis=1)
+
+
 def chance_as_declared(
     belief: Belief, declared: np.ndarray, scatter: float, tolerance: np.ndarray
 ) -> np.ndarray:

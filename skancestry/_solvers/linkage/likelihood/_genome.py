@@ -13,7 +13,7 @@ from skancestry._solvers.linkage.likelihood._tracts import Linked
 from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
 
 # Without a map the genome's length is unknown. Those of mammals and birds lie near this.
-_UNMAPPED_MORGANS = 25.0
+UNMAPPED_MORGANS = 25.0
 # A breakpoint near a window's edge leaves it much as it was. One in this middle part spoils it.
 _SPOILING_PART = float(__import__('os').environ.get('KAPPA', .5))
 
@@ -29,7 +29,7 @@ class Genome:
         self.windows = windows
         self.layout = layout = LaneLayout(windows.gaps, is_exact)
         steps = windows.gaps[np.isfinite(windows.gaps)] / 100
-        self.morgans = steps.mean() * len(windows.gaps) if len(steps) else _UNMAPPED_MORGANS
+        self.morgans = steps.mean() * len(windows.gaps) if len(steps) else UNMAPPED_MORGANS
         redraws = np.array([redraw_probabilities(layout.gaps, age) for age in GENERATIONS])
         no_tables = np.empty((0, 0, 0, LANES), np.float32)
         self.linked = Linked(

@@ -9,7 +9,7 @@ import numpy as np
 
 from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.linkage._state import GENERATIONS, parent_shares
-from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES, hybrid_classes
+from skancestry._solvers.linkage.summaries._classes import BACKCROSS, HYBRID_CLASSES, hybrid_classes
 
 # The number of whatever the panel lacks. As an index, it is a last column after the populations.
 UNKNOWN = -1
@@ -70,11 +70,27 @@ class AncestryDraws:
         """The probability of each of `HYBRID_CLASSES`."""
         return np.bincount(self.classes, minlength=len(HYBRID_CLASSES)) / len(self.classes)
 
+    def merged(self, groups: np.ndarray) -> AncestryDraws:
+        """The draws of some groups of populations. `groups` has the number of each one's group."""
+        own = np.append(groups, UNKNOWN)[self.populations]
+        present = np.unique(own)
+        merging = (own[:, None] == present).astype(float)
+        copies, parents = self.copies @ merging, self.parents @ merging
+        return replace(self, populations=present, copies=copies, parents=parents)
+
+    def backcross_direction(self) -> tuple[int, float]:
+        """The likeliest population of a backcross's purebred parent, and that backcross's chance."""
+        recurrent = self.parents[self.classes == BACKCROSS].sum(axis=1).argmax(axis=1)
+        counts = np.bincount(recurrent, minlength=len(self.populations))
+        return self.populations[counts.argmax()], counts.max() / len(self.classes)
+
     def scattered(self, sd: float, rng: np.random.Generator) -> AncestryDraws:
         """With a further error in each copy's shares, which is `sd` at a share of one half.
 
         The error is added to the shares' roots, so a share of 0 or 1 stays as it is.
         """
+        if not sd:
+            return self
         roots = np.sqrt(self.copies)
         copies = (roots + (roots > 0) * (sd * rng.standard_normal(roots.shape))) ** 2
         return replace(self, copies=copies / copies.sum(axis=2, keepdims=True))

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from skancestry._solvers.decoders._posterior import Diagnosis
-from skancestry._solvers.linkage.likelihood._builder import Weighed
-from skancestry._solvers.linkage.likelihood._scorer import Evidence
-from skancestry._solvers.linkage.likelihood._sources import Sources
+from skancestry._solvers.linkage._problem import Problem
+from skancestry._solvers.linkage.likelihood._genome import Genome
+from skancestry._solvers.linkage.sampler._search import Chains
 from skancestry._solvers.linkage.summaries._draws import UNKNOWN, AncestryDraws
 from skancestry._solvers.linkage.summaries._posterior import SampledPosterior
 from skancestry._solvers.panel._unexplained import INBRED, POOR_CALLS, UNKNOWN_POPULATION
@@ -25,23 +23,27 @@ _GUESS_WEIGHT = 0.05
 
 
 class LinkagePosterior(SampledPosterior):
-    """`purebreds`, (n_distances, n_sources), is the exact log posterior of each purebred."""
+    """The default's posterior, which keeps the ``problem`` that it solves."""
 
     def __init__(
         self,
         draws: AncestryDraws,
         estimate: np.ndarray,
-        n_populations: int,
-        *,
-        evidence: Evidence,
-        weighed: Weighed,
-        sources: Sources,
-        purebreds: np.ndarray,
-        **sampled: Any,
+        problem: Problem,
+        genome: Genome,
+        chains: Chains,
     ) -> None:
-        super().__init__(draws, estimate, n_populations, likelihood=weighed.likelihood, **sampled)
-        self.evidence, self.weighed = evidence, weighed
-        self.sources, self.purebreds = sources, purebreds
+        super().__init__(
+            draws,
+            estimate,
+            problem.n_populations,
+            genome=genome,
+            likelihood=problem.weighed.likelihood,
+            chains=chains,
+            populations=problem.populations,
+        )
+        self.problem, self.evidence = problem, problem.evidence
+        self.weighed, self.sources = problem.weighed, problem.sources
 
     def unexplained_share(self) -> float:
         return float(self.widen(self.estimate)[UNKNOWN])
@@ -66,9 +68,7 @@ class LinkagePosterior(SampledPosterior):
         return self.shares() + unexplained * self.unexplained_blend()
 
     def assignment(self) -> np.ndarray:
-        chances = np.exp(self.purebreds - self.purebreds.max()).sum(axis=0)
-        places = self.populations % (self.n_populations + 1)
-        return np.bincount(places, chances / chances.sum(), self.n_populations + 1)
+        return self.problem.assignment()
 
     def diagnosis(self) -> Diagnosis:
         excess, evidence = self.weighed.excess_homozygosity, self.evidence

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skancestry._solvers.genome._trees import TREES
+from skancestry._solvers.genome._windows import UNKNOWN_NAME
 from skancestry._solvers.linkage.sampler._diagnostics import (
     diagnose_trees,
     has_converged,
@@ -20,8 +21,6 @@ from skancestry._solvers.linkage.sampler._tree_moves import pedigree_keys
 from skancestry._solvers.linkage.summaries._classes import F1, F2, OLD, PUREBRED
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 
-# What trees and tracts call an ancestor whose population the panel lacks.
-UNKNOWN_NAME = "unexplained"
 # So many of the likeliest pedigrees are listed.
 N_PEDIGREES = 5
 # Less likely ancestors are not listed.
@@ -118,17 +117,6 @@ def nearest_trees(
     by_tree = (slots.reshape(-1, 2, 4, 1) == draws.populations).mean(axis=2)
     is_near = np.abs(by_tree - draws.parents).sum(axis=2).max(axis=1) / 2 <= _NEAR_TREE
     return slots, (classes != OLD) & (is_near | is_pure | (classes == F1) | (classes == F2))
-
-
-def likeliest_tree(
-    states: np.ndarray, draws: AncestryDraws, populations: np.ndarray
-) -> tuple[list[int] | None, float]:
-    """The first of `PedigreePosterior.pedigrees`, or None for an older mixture."""
-    slots, is_tree = nearest_trees(states, draws, populations)
-    if is_tree.mean() < 0.5:
-        return None, np.nan
-    firsts, counts = _commonest(slots[is_tree], states["log_posterior"][is_tree])
-    return arrange(slots[is_tree][firsts[0]].tolist()), counts[0] / len(slots)
 
 
 def summarise_trees(

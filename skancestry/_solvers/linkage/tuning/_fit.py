@@ -9,7 +9,8 @@ import numpy as np
 
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix, PackedMatrix
-from skancestry._solvers.genome._panel import Panel
+from skancestry._solvers.genome._panel import MIN_FREQUENCY, Panel
+from skancestry._solvers.linkage.likelihood._genome import UNMAPPED_MORGANS
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.linkage._model import CALL_RATES, LinkageModel
@@ -27,7 +28,7 @@ from skancestry._solvers.panel._purebreds import has_purebreds_of_all
 from skancestry._solvers.phasing._blocks import estimate_phase, is_dense
 from skancestry._solvers.phasing._donor_panel import DEALT_CM, dealt_stretches
 from skancestry._solvers.phasing._unmarking import phase_for_storage
-from skancestry._solvers.validation._calibration import UNTESTED_SD, Validation
+from skancestry._solvers.validation._calibration import Validation
 from skancestry._solvers.validation._splits import N_FOLDS, hold_out
 
 # With fewer SNPs, held-out crosses are too noisy to learn anything from.
@@ -56,6 +57,9 @@ _MIN_COPYING_GAIN = float(__import__("os").environ.get("GAIN", 0.05))
 _SPLIT_BUDGET = 10_000_000
 # What tuning finds on most panels, for those that cannot hold any reference out.
 _UNTUNED_WEIGHT = 0.7
+# A table of frequencies shows no linkage disequilibrium. It is taken to be that of a population of
+# this effective size, which livestock breeds had until some centuries ago.
+_EFFECTIVE_SIZE = 1000
 
 
 def make_windows(genetic_map: GeneticMap, size: float) -> Windows:
@@ -68,26 +72,21 @@ def fit_linkage_model(
 ) -> tuple[LinkageModel, Validation]:
     sampled = np.sort(rng.permutation(len(panel.Y))[:_MAX_LD_SAMPLES])
     X, Y, windows = panel.X, panel.Y, panel.windows
-    model = LinkageModel(
-        window_size=window_size,
-        frequencies=panel.frequencies,
-        inbreeding=inbreeding(panel),
-        relatedness=1 - float(panel.families.weights.mean()),
-        redundancy=_redundancy(X.take(rows=sampled), Y[sampled], panel.frequencies, windows),
-        weights=np.tile([_UNTUNED_WEIGHT, 0.0], (len(CALL_RATES), 1)),
-        unlinked_weights=np.full(len(CALL_RATES), _UNTUNED_WEIGHT),
-    )
+    redundancy = _redundancy(X.take(rows=sampled), Y[sampled], panel.frequencies, windows)
+    model = _untuned(window_size, panel.frequencies, inbreeding(panel), redundancy)
+    model = replace(model, relatedness=1 - float(panel.families.weights.mean()))
     copies = windows.is_linked and has_purebreds_of_all(Y)
     if copies and not X.is_phased and not is_dense(panel.genetic_map):
         panel = _phased_in_blocks(panel, rng)
     n_splits = int(np.clip(_SPLIT_BUDGET // (X.shape[0] * X.shape[1]), 1, N_FOLDS))
     if X.shape[1] < MIN_SNPS_TO_TUNE or not (splits := hold_out(panel, rng, n_splits)):
-        return model, Validation.untested(UNTESTED_SD)
+        return model, Validation.untested(0.0)
     if copies:
         model = replace(model, copied_snps=_copied_snps(panel.frequencies))
     trials = [LinkageTrial(model, split, rng, n_jobs) for split in splits]
     learned, affinities = _tune(trials, rng)
-    model, validation = replace(model, **learned), validate(trials, n_jobs)
+    validation, scatter = validate(trials, n_jobs)
+    model = replace(model, **learned, scatter=scatter)
     if affinities is None:
         return replace(model, copied_snps=None), validation
     sites, last = np.flatnonzero(np.asarray(model.copied_snps)), trials[-1]
@@ -96,6 +95,30 @@ def fit_linkage_model(
     donors = donors.dealt(windows.places[sites], rng)
     confusion = confusion_of(affinities, effective_donors(panel))
     return replace(model, donors=donors, population_confusion=confusion), validation
+
+
+def model_of_frequencies(frequencies: np.ndarray, windows: Windows, window_size: float) -> LinkageModel:
+    """The untuned model of a table of allele frequencies, in the order of the `windows`."""
+    morgans = window_size / 100 if windows.is_linked else UNMAPPED_MORGANS / len(windows.gaps)
+    # Sved's r² = 1 / (1 + 4 N c), averaged over the pairs of places in a window.
+    rho = 4 * _EFFECTIVE_SIZE * morgans
+    mean_r2 = 2 * ((1 + rho) * np.log1p(rho) - rho) / rho**2
+    redundancy = mean_r2 * (np.diff(windows.bounds) - 1)
+    frequencies = np.clip(frequencies, MIN_FREQUENCY, 1 - MIN_FREQUENCY, order="C", dtype=np.float32)
+    return _untuned(window_size, frequencies, np.zeros(len(frequencies)), redundancy)
+
+
+def _untuned(
+    window_size: float, frequencies: np.ndarray, inbreeding: np.ndarray, redundancy: np.ndarray
+) -> LinkageModel:
+    return LinkageModel(
+        window_size=window_size,
+        frequencies=frequencies,
+        inbreeding=inbreeding,
+        redundancy=redundancy,
+        weights=np.tile([_UNTUNED_WEIGHT, 0.0], (len(CALL_RATES), 1)),
+        unlinked_weights=np.full(len(CALL_RATES), _UNTUNED_WEIGHT),
+    )
 
 
 def _phased_in_blocks(panel: Panel, rng: np.random.Generator) -> Panel:
