@@ -64,6 +64,9 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
         That of the recent crosses, or NaN.
     errors_ : dict
         The same, by the name of the chosen model.
+    local_estimator_ : LinkageHMM or None
+        Only in a model of release 0.2 that chose `DBAncestry`. It reads local ancestry and
+        genotype likelihoods.
     phased_model_ : PhasedModel or None
         What reads phased queries' local ancestry. None unless the references are phased.
     n_purebreds_ : dict
@@ -117,10 +120,12 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
         check_is_fitted(self)
         return describe(self.estimators_[0], self.n_purebreds_, len(self.ignored_references_))
 
-    @property
-    def _chosen(self) -> Any:
-        """The chosen model, on as many threads as are asked for now."""
-        return copy(self.estimators_[0]).set_params(n_jobs=self.n_jobs)
+    def _reader_of(self, X: Matrix) -> Any:
+        """The model that reads X, on as many threads as are asked for now."""
+        model = (X.has_likelihoods and self.local_estimator_) or self.estimators_[0]
+        if X.has_likelihoods and not model._takes_likelihoods:
+            raise ValueError("This model is too old to use genotype likelihoods: fit it again.")
+        return copy(model).set_params(n_jobs=self.n_jobs)
 
     @property
     def _assigns(self) -> bool:  # type: ignore[override]
@@ -137,12 +142,13 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
             model = Admixture(random_state=model.random_state, n_jobs=self.n_jobs)
         shares = pd.DataFrame(Y, columns=self._fitted_classes)
         self.estimators_ = [model.fit(Genotypes(X, variants=self.variants_), shares, groups=families)]
+        self.local_estimator_: LinkageHMM | None = None
         self.phased_model_ = fit_phased_model(model, X, Y, families)
 
     def _fit_frequencies(self, X: AlleleFrequencies, y: Any, shrinkage: bool) -> Self:
         self._start_fit_on_table(X, y)
         self.estimators_ = [self._new_linkage_model().fit(X)]
-        self.populations_ = self.unexplained_test_ = self.phased_model_ = None
+        self.populations_ = self.unexplained_test_ = self.phased_model_ = self.local_estimator_ = None
         self.n_purebreds_ = {}
         self.min_calls_ = self.estimators_[0].min_calls_
         return self
@@ -157,21 +163,21 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
         return self.estimators_[0]._usable_calls(X)
 
     def _diagnose(self, X: Matrix) -> Diagnoses | None:
-        return self._chosen._diagnose(X)
+        return self._reader_of(X)._diagnose(X)
 
     def _assign(self, X: Matrix) -> np.ndarray | None:
-        return self._chosen._assign(X)
+        return self._reader_of(X)._assign(X)
 
     def _predict(self, X: Matrix) -> np.ndarray:
-        return self._chosen._predict(X)
+        return self._reader_of(X)._predict(X)
 
     def _linkage(self) -> LinkageHMM:
-        if not isinstance(model := self._chosen, LinkageHMM):
+        if not isinstance(model := self.local_estimator_ or self.estimators_[0], LinkageHMM):
             raise ValueError(
                 f"AutoAncestry chose {type(model).__name__} for this panel, which gives no local "
                 "ancestry. Fit LinkageHMM on SNPs that have positions."
             )
-        return model
+        return copy(model).set_params(n_jobs=self.n_jobs)
 
     def _local_windows(self, X: Matrix) -> Windows:
         if self.phased_model_ and X.is_phased:
@@ -186,9 +192,12 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
     def _assess_outputs(
         self, X: Matrix, level: float | None, outputs: Collection[str]
     ) -> Assessment:
-        if not ("tracts" in outputs and self.phased_model_ and X.is_phased):
-            return self._chosen._assess_outputs(X, level, outputs)
-        paths = phased_local(self.phased_model_, self._linkage(), X, lambda found: found.paths)
-        tracts = self._local_windows(X).tracts(np.array(paths), self._fitted_classes)
-        found = self._chosen._assess_outputs(X, level, set(outputs) - {"tracts"})
+        if "tracts" in outputs and self.phased_model_ and X.is_phased:
+            paths = phased_local(self.phased_model_, self._linkage(), X, lambda found: found.paths)
+            tracts = self._local_windows(X).tracts(np.array(paths), self._fitted_classes)
+        elif "tracts" in outputs and self.local_estimator_:
+            tracts = self._linkage()._assess_outputs(X, None, {"tracts"}).tracts
+        else:
+            return self._reader_of(X)._assess_outputs(X, level, outputs)
+        found = self._reader_of(X)._assess_outputs(X, level, set(outputs) - {"tracts"})
         return replace(found, tracts=tracts)

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from skancestry._solvers.linkage.prior._expectations import Expectations
+from skancestry._solvers.linkage.prior._trees import equal_trees
 from skancestry.io._haplotype_migrations import donors_by_row
 from skancestry.io._model_state import Node
 
 # Version 1 bred no old mixtures, so it knew nothing of their error.
 _OLD_MIXTURE_SD = 0.02
+_SMALL_CHANCE = 0.01
 
 
 def chromosome_models_from_version_1(node: Node) -> None:
@@ -42,16 +45,36 @@ def chromosome_models_from_version_1(node: Node) -> None:
 def default_model_from_version_2(node: Node) -> None:
     fields = node.fields
     if node.tag == "LinkageHMM" and "model_" in fields:
-        model = fields["model_"].fields
+        model, sizes = fields["model_"].fields, fields["populations_"].fields["sizes"]
         for name in ("short_tract_gains", "unexplained_gains"):
             model.pop(name, None)
-        # Version 2 did not measure the inbreeding, of which the sampling error is most.
-        model["inbreeding"] = 1 / (2 * fields["populations_"].fields["sizes"] + 1)
+        # Version 2 did not measure these. The references are taken to be close kin, which is the
+        # cautious choice, and most of a population's inbreeding is sampling error.
+        model.update(relatedness=1.0, inbreeding=1 / (2 * sizes + 1))
+        model["expectations"] = _expectations_of_version_2(len(sizes))
         fields["validation_"].fields["interval_sd"] = np.zeros(2)
     elif node.tag == "AutoAncestry" and "estimators_" in fields:
-        fields["estimators_"] = [fields.pop("local_estimator_") or fields["estimators_"][0]]
+        # Of two models that were averaged, DBAncestry is the more accurate by itself.
+        *others, chosen = fields["estimators_"]
+        fields["estimators_"] = [chosen]
+        fields["local_estimator_"] = fields["local_estimator_"] or next(iter(others), None)
         for name in ("errors_", "expected_error_", "expected_errors_"):
             del fields[name]
+
+
+def _expectations_of_version_2(n_populations: int) -> Node:
+    """Those models were tuned with all trees equally likely, and no unknown or drifted ancestors.
+
+    They keep that prior, but for a small chance of each, which clear evidence overcomes.
+    """
+    usual = Expectations.usual(n_populations)
+    drifted = _SMALL_CHANCE * usual.distances[1:]
+    changes = {
+        "trees": equal_trees(n_populations + 1),
+        "unknown": _SMALL_CHANCE,
+        "distances": np.append(1 - drifted.sum(), drifted),
+    }
+    return Node("Expectations", vars(usual) | changes)
 
 
 def _packed(alleles: np.ndarray) -> dict[str, Any]:

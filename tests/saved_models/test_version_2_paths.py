@@ -35,6 +35,6 @@ def test_a_model_of_version_2_errs_and_covers_as_it_did(path):
         query, model = model[:-1].transform(query), model[-1]
     found = model.assess(query, outputs=())
     error_before = misassigned(truth, stored["shares"]).mean()
-    assert misassigned(truth, found.shares).mean() <= error_before + 0.004
+    assert misassigned(truth, found.nearest_fit).mean() <= error_before + 0.004
     coverage_before = coverage(truth, stored["low"], stored["high"])
     assert coverage(truth, found.low, found.high) >= min(coverage_before, 0.9)

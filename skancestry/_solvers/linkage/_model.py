@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skancestry._kernels import record
+from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
 
@@ -52,6 +53,8 @@ class LinkageModel:
         From 0 for unrelated references to nearly 1 for one family a population.
     scatter : float
         The error of a mixed parent's shares that held-out crosses show beyond their posteriors.
+    expectations : Expectations or None
+        The prior, where it is not the usual one.
     """
 
     window_size: float
@@ -70,6 +73,7 @@ class LinkageModel:
     sharpening: float = 1.0
     relatedness: float = 0.0
     scatter: float = 0.0
+    expectations: Expectations | None = None
 
     def weights_at(self, call_rate: float) -> list[float]:
         """Fewer calls repeat each other less, so each counts for more."""

@@ -48,7 +48,7 @@ class Problem:
         self.populations = np.append(sources.candidates, np.full(n_sources - n_known, UNKNOWN))
         self.shares = np.zeros(n_sources)
         self.shares[:n_known] = weighed.shares[:n_known] + weighed.shares[n_known:].sum() / n_known
-        prior = prior.for_sources(sources.log_chances, n_known)
+        prior = prior.for_sources(sources.candidates, sources.log_chances[n_known:])
         prior = prior._replace(distances=prior.distances[: weighed.n_distances])
         self.target = make_target(weighed.likelihood, prior, _proposal(sources, self.shares))
         self.simple = simple_crosses(self.target)

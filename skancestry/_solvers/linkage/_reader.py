@@ -12,6 +12,7 @@ from skancestry._solvers.linkage.likelihood._builder import X, weigh_evidence
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._scorer import LinkageScorer
 from skancestry._solvers.linkage.likelihood._sources import SourceFinder
+from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import open_prior
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
 from skancestry._solvers.linkage.sampler._search import Effort, sample_states
@@ -38,7 +39,7 @@ class LinkageReader:
         self.sisters = self.scorer.sisters
         self.find_sources = SourceFinder(self.sisters)
         self.clades = Clades.of(self.sisters.distances[:-1, :-1])
-        self.prior = open_prior(len(model.frequencies))
+        self.prior = open_prior(model.expectations or Expectations.usual(len(model.frequencies)))
         self.effort = _effort(windows, n_iter)
 
     def __call__(self, sample: Sample, seed: int) -> LinkagePosterior:

@@ -101,7 +101,7 @@ class PedigreeReader:
             unlinked, shares = self._unlinked(sample, candidates)
             weights = np.sqrt(shares) + 0.1
         likelihood = make_likelihood(linked, unlinked, NO_HOMOZYGOSITY, Weights())
-        prior = self.prior.for_sources(np.zeros(len(candidates)), len(candidates))
+        prior = self.prior.for_sources(candidates, np.empty(0))
         target = make_target(likelihood, prior, self._proposal(candidates, weights / weights.sum()))
         trees = sample_trees(target, self.tree_lengths, self.effort.n_chains, self.first_power, rng)
         chains = sample_states(target, trees.draws, shares, self.effort, rng)

@@ -7,18 +7,19 @@
 
 from __future__ import annotations
 
-from math import comb, log, perm
+from dataclasses import replace
+from math import comb, log
 from typing import NamedTuple
 
 import numpy as np
 
 from skancestry._kernels import jit
 from skancestry._solvers.hmm._engine import Floats
-from skancestry._solvers.linkage._state import GENERATIONS, MAX_POPULATIONS, State
+from skancestry._solvers.linkage._state import MAX_POPULATIONS, State
+from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._mixtures import mixture_log_prior, mixture_prior
 from skancestry._solvers.linkage.prior._trees import (
     classify,
-    common_trees,
     equal_trees,
     log_prior_of_partitions,
     uniform_trees,
@@ -26,11 +27,6 @@ from skancestry._solvers.linkage.prior._trees import (
 
 # Most animals that are tested are purebreds or recent crosses, which trees describe.
 _TREE_ODDS = 3
-# The chance that an animal has some ancestor whose population the panel lacks.
-UNKNOWN_CHANCE = 0.1
-# The chance of each of `DISTANCES`. Half of all samples are like the references. The others come
-# from other herds, or the references were typed at SNPs that were chosen to flatter them.
-DISTANCE_CHANCES = np.array([0.5, 0.15, 0.12, 0.1, 0.08, 0.05])
 
 
 class Prior(NamedTuple):
@@ -45,7 +41,8 @@ class Prior(NamedTuple):
     names
         By the number of populations, and by how many of those the panel lacks.
     sources
-        A further term for each source that the state has.
+        A further term for each source that the state has. Until `for_sources`, they are the panel's
+        populations.
     distances
         For each of `DISTANCES` that the model allows.
     n_known
@@ -64,16 +61,15 @@ class Prior(NamedTuple):
     n_known: int
     has_mixtures: bool
 
-    def for_sources(self, log_weights: np.ndarray, n_known: int) -> Prior:
-        """The prior of one sample, whose sources have these weights."""
-        return self._replace(sources=log_weights, n_known=n_known)
+    def for_sources(self, candidates: np.ndarray, of_unknown: np.ndarray) -> Prior:
+        """The prior of one sample, whose unknown sources have these log chances."""
+        sources = np.append(self.sources[candidates], of_unknown)
+        return self._replace(sources=sources, n_known=len(candidates))
 
 
-def open_prior(n_populations: int) -> Prior:
+def open_prior(expected: Expectations) -> Prior:
     """The default's prior, in which ancestors may be drifted, or missing from the panel."""
-    trees = common_trees(n_populations + 1)
-    names = _log_names(n_populations, UNKNOWN_CHANCE)
-    return _prior(trees, n_populations + 1, names, np.log(DISTANCE_CHANCES), True)
+    return _prior(expected, len(expected.populations) + 1, has_mixtures=True)
 
 
 def closed_prior(n_populations: int, is_uniform: bool = False) -> Prior:
@@ -83,29 +79,43 @@ def closed_prior(n_populations: int, is_uniform: bool = False) -> Prior:
     The second knows no older mixture.
     """
     trees = (uniform_trees if is_uniform else equal_trees)(n_populations)
-    names = _log_names(n_populations, 0.0)
-    return _prior(trees, n_populations, names, np.zeros(1), not is_uniform)
+    expected = replace(Expectations.usual(n_populations), trees=trees, unknown=0.0, distances=np.ones(1))
+    return _prior(expected, n_populations, has_mixtures=not is_uniform)
 
 
-def _prior(
-    trees: np.ndarray, n_names: int, names: np.ndarray, distances: np.ndarray, has_mixtures: bool
-) -> Prior:
-    log_trees = log_prior_of_partitions(trees) + np.log(_TREE_ODDS)
-    ages, no_sources = np.zeros(len(GENERATIONS)), np.empty(0)
+def _prior(expected: Expectations, n_names: int, has_mixtures: bool) -> Prior:
+    pooled, separate = mixture_prior(n_names)
+    weights = expected.populations * len(expected.populations)
     return Prior(
-        log_trees, *mixture_prior(n_names), ages, names, no_sources, distances, 0, has_mixtures
+        trees=log_prior_of_partitions(expected.trees) + np.log(_TREE_ODDS),
+        pooled=pooled,
+        separate=separate,
+        ages=np.log(expected.ages),
+        names=_log_names(weights, expected.unknown),
+        sources=np.log(weights),
+        distances=np.log(expected.distances),
+        n_known=len(weights),
+        has_mixtures=has_mixtures,
     )
 
 
-def _log_names(n_populations: int, unknown_chance: float) -> np.ndarray:
-    """The panel's names are drawn evenly, and each further unknown one is half as likely."""
-    names = np.full((MAX_POPULATIONS + 1, MAX_POPULATIONS + 1), -np.inf)
-    for size in range(1, min(n_populations + 1, MAX_POPULATIONS) + 1):
+def weighted_orders(weights: np.ndarray) -> np.ndarray:
+    """By their number, the sum over all lists of distinct populations of their weights' product."""
+    sums, sizes = np.eye(1, MAX_POPULATIONS + 1)[0], np.arange(1, MAX_POPULATIONS + 1)
+    for weight in weights.tolist():
+        sums[1:] += weight * sizes * sums[:-1]
+    return sums
+
+
+def _log_names(weights: np.ndarray, unknown_chance: float) -> np.ndarray:
+    """The panel's names are drawn by their weights. Each further unknown one is half as likely."""
+    names, orders = np.full((MAX_POPULATIONS + 1, MAX_POPULATIONS + 1), -np.inf), weighted_orders(weights)
+    for size in range(1, min(len(weights) + 1, MAX_POPULATIONS) + 1):
         for n_unknown in range(size + 1):
             chance = 1 - unknown_chance
             if n_unknown:
                 chance = unknown_chance * 0.5**n_unknown / (1 - 0.5**size)
-            n_ways = comb(size, n_unknown) * perm(n_populations, size - n_unknown)
+            n_ways = comb(size, n_unknown) * orders[size - n_unknown]
             if chance and n_ways:
                 names[size, n_unknown] = log(chance) - log(n_ways)
     return names

@@ -15,15 +15,15 @@ from skancestry._solvers.genome._trees import TREES
 N_SLOTS = 8
 # Within a tree, the odds of one more of its purebred ancestors sharing a population with another.
 REPEAT_ODDS = 1 / 3
-# Most animals that are tested are purebreds or simple crosses. These are their chances
-# among the trees, by tree and number of populations. The rest is spread over all the trees.
+# Many animals that are tested are purebreds or simple crosses. These get half of the trees' chance,
+# by tree and number of populations. The other half is spread over all the trees.
 _COMMON_PEDIGREES = {
-    ("AAAAAAAA", 1): 0.40,  # a purebred
-    ("AAAABBBB", 2): 0.12,  # a first cross
-    ("AAAABBCC", 2): 0.08,  # a backcross
-    ("AAAABBCC", 3): 0.04,  # a three-way cross
-    ("AABBCCDD", 2): 0.06,  # a second cross, or F2
-    ("AAAABBCD", 2): 0.04,  # a second backcross
+    ("AAAAAAAA", 1): 0.27,  # a purebred
+    ("AAAABBBB", 2): 0.08,  # a first cross
+    ("AAAABBCC", 2): 0.05,  # a backcross
+    ("AAAABBCC", 3): 0.03,  # a three-way cross
+    ("AABBCCDD", 2): 0.04,  # a second cross, or F2
+    ("AAAABBCD", 2): 0.03,  # a second backcross
 }
 # A side is purebred, or else has two, one or no purebred grandparents. Tree 0 is the purebred.
 _TREE_OF_SIDES = np.array([[1, 2, 3, 4], [2, 5, 6, 7], [3, 6, 8, 9], [4, 7, 9, 10]])

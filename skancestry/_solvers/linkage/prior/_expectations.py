@@ -1,0 +1,54 @@
+"""What the default expects of an animal before it has seen the animal's calls."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skancestry._kernels import record
+from skancestry._solvers.linkage._state import GENERATIONS
+from skancestry._solvers.linkage.prior._trees import common_trees
+
+# The chance that an animal has some ancestor whose population the panel lacks.
+_UNKNOWN_CHANCE = 0.1
+# The chance of each of `DISTANCES`. Half of all samples are like the references. The others come
+# from other herds, or the references were typed at SNPs that were chosen to flatter them.
+_DISTANCE_CHANCES = (0.5, 0.15, 0.12, 0.1, 0.08, 0.05)
+
+
+@record
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Expectations:
+    """The parameters of the prior. A cohort can teach them.
+
+    Attributes
+    ----------
+    trees : ndarray of shape (n_trees, 9)
+        The chance of each family tree with each number of populations.
+    ages : ndarray of shape (len(GENERATIONS),)
+        A factor on the usual chance of a free mixture of each age.
+    populations : ndarray of shape (n_populations,)
+        The chance of each population, as the first that is named.
+    unknown : float
+        The chance of some ancestor whose population the panel lacks.
+    distances : ndarray of shape (len(DISTANCES),)
+        The chance of each distance from the references.
+    """
+
+    trees: np.ndarray
+    ages: np.ndarray
+    populations: np.ndarray
+    unknown: float
+    distances: np.ndarray
+
+    @classmethod
+    def usual(cls, n_populations: int) -> Expectations:
+        """For an animal of which nothing is known."""
+        return cls(
+            trees=common_trees(n_populations + 1),
+            ages=np.ones(len(GENERATIONS)),
+            populations=np.full(n_populations, 1 / n_populations),
+            unknown=_UNKNOWN_CHANCE,
+            distances=np.array(_DISTANCE_CHANCES),
+        )
