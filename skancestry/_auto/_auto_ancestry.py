@@ -14,21 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 from skancestry._auto._phased import fit_phased_model, phased_local, phased_windows
 from skancestry._auto._summary import describe
 from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._likelihood_input import is_too_shallow, usable_references
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._admixture import Admixture
-from skancestry._estimators.genetic._db_ancestry import DBAncestry
 from skancestry._estimators.genetic._linkage_hmm import LinkageHMM
 from skancestry._estimators.genetic._local import LocalEstimator, SampleLocal
 from skancestry._genotypes import AlleleFrequencies, Genotypes
-from skancestry._estimators._frequency_panel import FitsFrequencies
-from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._kernels import Matrix
-from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
+from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._purebreds import purebred_members
-from skancestry._solvers.phasing._blocks import is_dense
-from skancestry._solvers.linkage.tuning._fit import MIN_SNPS_TO_TUNE
+from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._solvers.validation._calibration import RECENT_CROSSES, Validation
 
 
@@ -141,14 +138,18 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
         if X.has_likelihoods:
             model = Admixture(random_state=model.random_state, n_jobs=self.n_jobs)
         shares = pd.DataFrame(Y, columns=self._fitted_classes)
-        self.estimators_ = [model.fit(Genotypes(X, variants=self.variants_), shares, groups=families)]
+        self.estimators_ = [
+            model.fit(Genotypes(X, variants=self.variants_), shares, groups=families)
+        ]
         self.local_estimator_: LinkageHMM | None = None
         self.phased_model_ = fit_phased_model(model, X, Y, families)
 
     def _fit_frequencies(self, X: AlleleFrequencies, y: Any, shrinkage: bool) -> Self:
         self._start_fit_on_table(X, y)
         self.estimators_ = [self._new_linkage_model().fit(X)]
-        self.populations_ = self.unexplained_test_ = self.phased_model_ = self.local_estimator_ = None
+        self.populations_ = self.unexplained_test_ = self.phased_model_ = self.local_estimator_ = (
+            None
+        )
         self.n_purebreds_ = {}
         self.min_calls_ = self.estimators_[0].min_calls_
         return self

@@ -16,12 +16,12 @@ from skancestry._solvers.decoders._posterior import LocalPosterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
+from skancestry._solvers.linkage.summaries._draws import UNKNOWN
+from skancestry._solvers.linkage.tuning._trial import donor_rows
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._unmarking import phase_for_storage
-from skancestry._solvers.linkage.tuning._trial import donor_rows
-from skancestry._solvers.linkage.summaries._draws import UNKNOWN
 from skancestry._solvers.validation._splits import hold_out
 
 T = TypeVar("T")
@@ -100,7 +100,11 @@ def phased_local(
             local = SampleLocal(coarse.local()[:, wider], coarse.paths()[:, wider], False, never)
             return describe(local)
         fine = LocalPosterior(
-            found.probabilities, found.candidates, coarse.n_populations, windows.lengths, found.paths
+            found.probabilities,
+            found.candidates,
+            coarse.n_populations,
+            windows.lengths,
+            found.paths,
         )
         local = SampleLocal(fine.local(), fine.paths(), True, found.is_swapped)
         if coarse.unexplained_share():

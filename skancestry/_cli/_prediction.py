@@ -18,8 +18,8 @@ from skancestry._cli._files import check_outputs
 from skancestry._cli._options import describe
 from skancestry._cli._query import Query, final_estimator, read_queries, warn_of_few_calls
 from skancestry._cli._verdicts import Tally, read_declarations
-from skancestry._estimators._verdicts import Questions
 from skancestry._estimators._declarations import Declarations
+from skancestry._estimators._verdicts import Questions
 from skancestry._report import MAX_SAMPLES, TOO_FEW_CALLS, UNEXPLAINED, Findings, write_report
 from skancestry._wording import counted, some_of
 from skancestry.io import read_groups
@@ -75,7 +75,9 @@ class Prediction:
             self._write_local(model, queries)
             contigs = {query.file: query.contigs for query in queries}
             declared = (
-                read_declarations(self.declared, queries, estimator, questions) if self.declared else None
+                read_declarations(self.declared, queries, estimator, questions)
+                if self.declared
+                else None
             )
             blocks = stack.enter_context(
                 closing(self._assess(queries, estimator, questions, declared))

@@ -11,13 +11,15 @@ import pandas as pd
 
 from skancestry._cli._console import say
 from skancestry._cli._query import Query
-from skancestry._estimators._verdicts import VERDICTS, Questions
 from skancestry._estimators._declarations import Declarations
+from skancestry._estimators._verdicts import VERDICTS, Questions
 from skancestry._solvers._targets import encode_targets
 from skancestry.io._declared import read_ancestry
 
 
-def read_declarations(path: Path, queries: Sequence[Query], estimator: Any, questions: Questions) -> Declarations:
+def read_declarations(
+    path: Path, queries: Sequence[Query], estimator: Any, questions: Questions
+) -> Declarations:
     """The claims of all the queries' samples, in their order."""
     samples = [sample for query in queries for sample in query.samples]
     names = dict.fromkeys([*estimator.get_feature_names_out(), *questions.members.columns])

@@ -21,6 +21,7 @@ from skancestry._estimators._assessment import (
     join_assessments,
     with_diagnoses,
 )
+from skancestry._estimators._declarations import Declarations
 from skancestry._estimators._empty_columns import check_empty_columns
 from skancestry._estimators._inputs import GenotypeConsumer, describe_rows
 from skancestry._estimators._likelihood_input import refuse_likelihoods, usable_references
@@ -33,7 +34,6 @@ from skancestry._estimators._selected_panel import (
     selection_folds,
 )
 from skancestry._estimators._verdicts import RISK, TOLERANCE, Questions
-from skancestry._estimators._declarations import Declarations
 from skancestry._estimators._weights import check_sample_weight
 from skancestry._kernels import LazyMatrix, Matrix
 from skancestry._solvers._error import misassigned
@@ -189,7 +189,9 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         if declared is not None:
             claims = targets_of(in_order_of(X, declared, "declared"), self._query(X).shape[0])
             declared = Declarations.of(claims, self, questions.members)
-        table = questions.answer(self.assess(X, level, ["unexplained", "assignment", "draws"]), declared)
+        table = questions.answer(
+            self.assess(X, level, ["unexplained", "assignment", "draws"]), declared
+        )
         if table.columns.empty:
             raise ValueError(
                 f"This {type(self).__name__} gives no hybrid class or assignment. Fit it on "

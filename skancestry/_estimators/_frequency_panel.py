@@ -50,7 +50,9 @@ class FitsFrequencies(AncestryEstimator):
         if y is not None:
             raise ValueError("AlleleFrequencies name their populations: leave y out.")
         order = np.argsort(X.populations)
-        means = self._start_fit(Genotypes(DenseMatrix(2 * X.frequencies[order]), variants=X.variants))
+        means = self._start_fit(
+            Genotypes(DenseMatrix(2 * X.frequencies[order]), variants=X.variants)
+        )
         self.classes_ = X.populations[order]
         self.has_references_ = np.ones(len(order), bool)
         self.ignored_references_ = np.empty(0, int)

@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._declarations import Declarations
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import spans
-from skancestry._estimators._declarations import Declarations
 from skancestry._solvers.genome._windows import UNKNOWN_NAME
+from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 from skancestry._solvers.panel._unexplained import POOR_CALLS
 from skancestry._solvers.verdicts._belief import Belief
@@ -25,7 +26,6 @@ from skancestry._solvers.verdicts._claims import (
     chance_of_purity,
     inheritance_scatter,
 )
-from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
 
 RISK = 0.05
 TOLERANCE = 0.05

@@ -40,7 +40,9 @@ def jit(
     """
     if function is None:
         return partial(jit, allocates=allocates, **options)
-    compiled: Any = numba.njit(function, **{"nogil": True, "error_model": "numpy", "_nrt": allocates, **options})
+    compiled: Any = numba.njit(
+        function, **{"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
+    )
     with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
         compiled._cache = _OptionalCache(function)
     return compiled

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from skancestry.io._genetic_migrations import chromosome_models_from_version_1, default_model_from_version_2
+from skancestry.io._genetic_migrations import (
+    chromosome_models_from_version_1,
+    default_model_from_version_2,
+)
 from skancestry.io._haplotype_migrations import stored_haplotypes_from_version_2
 from skancestry.io._model_state import Node, map_nodes
 

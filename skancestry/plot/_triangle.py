@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from skancestry._solvers.verdicts._hybrids import HYBRID_CLASSES
+from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
 from skancestry.plot._style import NEUTRAL, axes_or_new, plain, population_colors
 
 if TYPE_CHECKING:

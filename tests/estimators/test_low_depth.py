@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from skancestry._solvers.scorers._dropout import estimate_dropout, with_dropout
 
 from skancestry import Admixture, AutoAncestry, Genotypes
 from skancestry._kernels import LikelihoodMatrix
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.scorers._dropout import estimate_dropout, with_dropout
 from skancestry.datasets import make_crosses, make_panel, make_reads
 from skancestry.metrics import misassigned_share
 

@@ -5,6 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from skancestry._solvers.scorers._linkage import LinkageScorer
+from skancestry._solvers.scorers._linkage_model import LinkageModel
 
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import PackedMatrix
@@ -17,8 +19,6 @@ from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._lanes import jump_chances, site_gaps
 from skancestry._solvers.phasing._phaser import Phaser, phase_references
 from skancestry._solvers.scorers._block_loops import ALLELE_ERROR, POOLING
-from skancestry._solvers.scorers._linkage import LinkageScorer
-from skancestry._solvers.scorers._linkage_model import LinkageModel
 from skancestry._solvers.scorers._painting import Painter
 
 N_SNPS = 300

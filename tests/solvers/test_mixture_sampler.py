@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import hypergeom
-
 from skancestry._solvers.decoders.trees._decoder import Effort, TreeDecoder
 from skancestry._solvers.decoders.trees._mixture_prior import mixture_log_prior, mixture_prior
 from skancestry._solvers.decoders.trees._sampler import NOTHING_KNOWN, run_chains
@@ -17,6 +16,7 @@ from skancestry._solvers.decoders.trees._unlinked import (
     heterozygosity_gain,
     unlinked_log_likelihood,
 )
+
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.hmm import _engine
 

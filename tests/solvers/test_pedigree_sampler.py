@@ -11,9 +11,6 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy.optimize import linprog
 from scipy.signal import lfilter
-
-from skancestry._genotypes import GeneticMap
-from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.decoders.trees._chains import count_mirror_images, sample_trees
 from skancestry._solvers.decoders.trees._decoder import Effort, TreeDecoder
 from skancestry._solvers.decoders.trees._diagnostics import diagnose
@@ -26,6 +23,9 @@ from skancestry._solvers.decoders.trees._prior import (
 )
 from skancestry._solvers.decoders.trees._sampler import NOTHING_KNOWN, Prior, run_chains
 from skancestry._solvers.decoders.trees._state import tree_states
+
+from skancestry._genotypes import GeneticMap
+from skancestry._solvers._error import least_misassigned
 from skancestry._solvers.linkage.summaries._pedigrees import arrange, summarise
 from skancestry._solvers.phasing._blocks import HaplotypeCounts
 from skancestry._solvers.scorers._block_loops import mix_tables

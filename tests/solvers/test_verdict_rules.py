@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from scipy import stats
+from skancestry._solvers.verdicts._hybrids import HYBRID_CLASSES, classify, sampled_prior
 
 from skancestry._genotypes import GeneticMap
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 from skancestry._solvers.verdicts._belief import Belief
 from skancestry._solvers.verdicts._claims import allowance, inheritance_scatter
 from skancestry._solvers.verdicts._confused import confused_sets
-from skancestry._solvers.verdicts._hybrids import HYBRID_CLASSES, classify, sampled_prior
 from skancestry.datasets import make_crosses, make_panel
 
 

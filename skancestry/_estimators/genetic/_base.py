@@ -14,8 +14,8 @@ from skancestry._genotypes import GeneticMap, Genotypes
 from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix
 from skancestry._solvers.validation._breeding import breed, random_pedigrees, with_phase
-from skancestry._solvers.validation._calibration import Validation
-from skancestry._solvers.validation._estimates import TESTED_LEVEL, trial_kinds, validate_estimates
+from skancestry._solvers.validation._calibration import TESTED_LEVEL, Validation
+from skancestry._solvers.validation._estimates import trial_kinds, validate_estimates
 
 
 class GeneticEstimator(AncestryEstimator):

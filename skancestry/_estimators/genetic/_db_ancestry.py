@@ -17,10 +17,10 @@ from skancestry._estimators._inputs import describe_rows
 from skancestry._estimators._sklearn import Interval, StrOptions
 from skancestry._estimators.genetic._posterior import PosteriorEstimator, Reader
 from skancestry._kernels import Matrix
-from skancestry._solvers.linkage.sampler._search import Effort
-from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped
+from skancestry._solvers.linkage.sampler._search import Effort
+from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._purebreds import PUREBRED_SHARE, is_purebred
 from skancestry._solvers.scorers._block_windows import block_windows

@@ -5,28 +5,31 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from skancestry._estimators._constraints import AUTO
-from skancestry._estimators._sklearn import Interval
-from skancestry._estimators.genetic._local import ChromosomeEstimator
 from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._seeds import model_seed
-from skancestry._genotypes import AlleleFrequencies
+from skancestry._estimators._sklearn import Interval
+from skancestry._estimators.genetic._local import ChromosomeEstimator
+from skancestry._kernels import Matrix
+from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
+from skancestry._solvers.genome._windows import Windows
+from skancestry._solvers.linkage._reader import LinkageReader
+from skancestry._solvers.linkage.tuning._fit import (
+    choose_window_size,
+    fit_linkage_model,
+    make_windows,
+    model_of_frequencies,
+)
+from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._published import PublishedPanel
 from skancestry._solvers.panel._shared_snps import shared_snps
 from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._solvers.validation._calibration import Validation
-from skancestry._solvers.linkage.tuning._fit import model_of_frequencies
-from skancestry._kernels import Matrix
-from skancestry._solvers.genome._panel import Panel
-from skancestry._solvers.genome._windows import Windows
-from skancestry._solvers.panel._families import Families
-from skancestry._solvers.linkage.tuning._fit import choose_window_size, fit_linkage_model, make_windows
-from skancestry._solvers.linkage._reader import LinkageReader
 
 
 class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
@@ -41,9 +44,10 @@ class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
     generations, and otherwise free mixtures of any age, whose limit is the admixture model.
     An ancestor may come from another herd than the references, or from a population that
     the panel lacks. `assess` gives the realised shares of least expected error, which sum to 1
-    with ``unexplained_share``, and `predict` their nearest fit on the simplex. A window's likelihood
-    blends allele frequencies with the copying of reference haplotypes, by weights
-    learned on crosses of held-out families. Without a map, SNPs count as unlinked.
+    with ``unexplained_share``, and `predict` their nearest fit on the simplex.
+
+    A window's likelihood blends allele frequencies with the copying of reference haplotypes,
+    by weights learned on crosses of held-out families. Without a map, SNPs count as unlinked.
     If some population has no purebreds, nothing is copied. The references may also be
     `AlleleFrequencies` alone.
 
@@ -165,13 +169,16 @@ class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
         return LinkageReader(self.model_, windows, self.n_iter)
 
     def _diagnose(self, X: Matrix) -> Diagnoses:
-        return Diagnoses.of(self._describe_each(X, lambda posterior: posterior.diagnosis()))
+        rows: list[Any] = self._describe_each(X, lambda posterior: posterior.diagnosis())
+        return Diagnoses.of(rows)
 
     def _assign(self, X: Matrix) -> np.ndarray:
         """Purebreds are enumerated, so this runs no chain."""
         windows = self._read_windows()
         reader, X = self._reader(windows), windows.ordered(X)
-        rows = self._map_samples(lambda row: reader.pose(Sample.of(X, row)).assignment(), X.shape[0])
+        rows = self._map_samples(
+            lambda row: reader.pose(Sample.of(X, row)).assignment(), X.shape[0]
+        )
         return np.array(rows)
 
 

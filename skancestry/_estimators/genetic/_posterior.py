@@ -22,6 +22,8 @@ from skancestry._solvers.validation._calibration import Validation
 
 T = TypeVar("T")
 Reader = Callable[[Sample, int], Posterior]
+# A smaller unexplained share rounds to 0%, and is given no nearest populations.
+_LEAST_UNEXPLAINED = 0.005
 # An unexplained share is said to be nearest to at most so many populations.
 _MOST_NEAREST = 3
 # Each of them stands in for at least this part of what the nearest one does.
@@ -133,5 +135,7 @@ class PosteriorEstimator(GeneticEstimator):
 def _nearest(posterior: Posterior, names: list[Any]) -> list[Any]:
     """The populations that stand in for the unexplained share, from the largest part of it."""
     given = posterior.nearest_fit() - posterior.shares()
+    if given.sum() < _LEAST_UNEXPLAINED:
+        return []
     order = np.argsort(-given, kind="stable")[:_MOST_NEAREST]
-    return [names[k] for k in order if given[k] > _LEAST_NEAREST * given.max() + 1e-9]
+    return [names[k] for k in order if given[k] > _LEAST_NEAREST * given.max()]

@@ -13,6 +13,8 @@ from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
 
 # The call rates at which the likelihoods' weights are learned.
 CALL_RATES = (1 / 16, 1 / 4, 1.0)
+# The scatter of a model that no held-out cross has tested. Tested ones ask for 0 to twice this.
+UNTESTED_SCATTER = 0.03
 
 
 @record
@@ -72,7 +74,7 @@ class LinkageModel:
     tempering: float = 1.0
     sharpening: float = 1.0
     relatedness: float = 0.0
-    scatter: float = 0.0
+    scatter: float = UNTESTED_SCATTER
     expectations: Expectations | None = None
 
     def weights_at(self, call_rate: float) -> list[float]:

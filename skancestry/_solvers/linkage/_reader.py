@@ -8,7 +8,7 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.linkage._model import LinkageModel
 from skancestry._solvers.linkage._problem import Problem
-from skancestry._solvers.linkage.likelihood._builder import X, weigh_evidence
+from skancestry._solvers.linkage.likelihood._builder import weigh_evidence
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._scorer import LinkageScorer
 from skancestry._solvers.linkage.likelihood._sources import SourceFinder
@@ -67,5 +67,5 @@ def _effort(windows: Windows, n_iter: int | str) -> Effort:
     if not isinstance(n_iter, str):
         return Effort(lengths=(int(n_iter),), n_chains=_N_CHAINS, n_draws=_N_DRAWS)
     length = _WINDOW_ITERATIONS // len(windows.gaps) if windows.is_linked else _LONGEST_CHAIN
-    length = int(X("LEN", 1) * min(max(length, _SHORTEST_CHAIN), _LONGEST_CHAIN))
+    length = min(max(length, _SHORTEST_CHAIN), _LONGEST_CHAIN)
     return Effort(lengths=(length, length), n_chains=_N_CHAINS, n_draws=_N_DRAWS)

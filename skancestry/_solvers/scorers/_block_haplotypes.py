@@ -57,9 +57,9 @@ def donors_in_blocks(
 ) -> HaplotypeCounts:
     """Count these populations' distinct haplotypes, in blocks of some of the donors' `sites`."""
     bits = _read_only(donors.bits)
-    counted = _count_distinct(bits, donors.bounds, populations, sites, block_starts)
+    starts, codes, counts = _count_distinct(bits, donors.bounds, populations, sites, block_starts)
     totals = np.tile(donors.sizes[populations].astype("f4"), (len(block_starts) - 1, 1))
-    return HaplotypeCounts(sites, block_starts, *counted, totals)
+    return HaplotypeCounts(sites, block_starts, starts, codes, counts, totals)
 
 
 @jit
@@ -75,7 +75,10 @@ def _count_distinct(
     for k in populations:
         n_donors += bounds[k + 1] - bounds[k]
     starts = np.empty((n_blocks, len(populations) + 1), np.intp)
-    codes, counts = np.empty(n_blocks * n_donors, np.uint32), np.empty(n_blocks * n_donors, np.float32)
+    codes, counts = (
+        np.empty(n_blocks * n_donors, np.uint32),
+        np.empty(n_blocks * n_donors, np.float32),
+    )
     for block in range(n_blocks):
         own_sites = sites[block_starts[block] : block_starts[block + 1]]
         for place, k in enumerate(populations):

@@ -252,7 +252,9 @@ class Painting(Posterior):
         ) @ residuals
         draws = [self._unmix(lengths) for lengths in self.lengths + noise]
         low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        return np.array([np.minimum(low * self.shares().sum(), self.shares()), np.maximum(high, self._shares)])
+        return np.array(
+            [np.minimum(low * self.shares().sum(), self.shares()), np.maximum(high, self._shares)]
+        )
 
     def local(self) -> np.ndarray:
         posteriors = np.zeros(self.copied.shape, np.float32)

@@ -15,8 +15,8 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._frequencies import allele_frequencies
-from skancestry._solvers.validation._calibration import Validation
-from skancestry._solvers.validation._estimates import TESTED_LEVEL, trial_splits, validate_estimates
+from skancestry._solvers.validation._calibration import TESTED_LEVEL, Validation
+from skancestry._solvers.validation._estimates import trial_splits, validate_estimates
 from skancestry._solvers.validation._pure_founders import with_pure_founders
 
 # The exponents that are tried, strongest first. The prior's strength is multiplied by a

@@ -54,4 +54,6 @@ def sample_trees(
         if has_converged(*diagnose_trees(draws, draws["slots"].reshape(-1, 8))):
             break
         modes = with_trees(modes, draws)
-    return Chains(draws=draws, n_iterations=n_done, acceptance_rate=n_accepted / (n_chains * n_done))
+    return Chains(
+        draws=draws, n_iterations=n_done, acceptance_rate=n_accepted / (n_chains * n_done)
+    )

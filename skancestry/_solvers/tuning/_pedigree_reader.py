@@ -122,10 +122,15 @@ class PedigreeReader:
 
     def _unlinked(self, sample: Sample, candidates: np.ndarray) -> tuple[Any, np.ndarray]:
         """The likelihood without a map, and the admixture model's shares."""
-        frequencies, evenly = self.model.allele_frequencies[candidates], np.ones(len(sample.calls), "f4")
+        frequencies, evenly = (
+            self.model.allele_frequencies[candidates],
+            np.ones(len(sample.calls), "f4"),
+        )
         start = self.scorer.shortlister.rough_shares(sample)[candidates]
         sites = thinned(sample.informative, SUMMARY_SNPS)
-        fit = fit_admixture(sample.genotype_likelihoods, frequencies, evenly, start / start.sum(), sites)
+        fit = fit_admixture(
+            sample.genotype_likelihoods, frequencies, evenly, start / start.sum(), sites
+        )
         power = power_at(self.model.power * self.model.mixed_power, sample.information)
         each = np.eye(len(candidates))
         unlinked = self.genome.unlinked._replace(

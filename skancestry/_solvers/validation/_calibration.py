@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from skancestry._kernels import record
-from skancestry._solvers._error import misassigned
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.validation._breeding import KINDS_OF_CROSS, OLD, TREES
 
@@ -18,9 +17,10 @@ PUREBREDS, RECENT_CROSSES, OLD_MIXTURES = "purebreds", "recent crosses", "old mi
 TRIAL_KINDS = (*TREES[:1] * 2, *KINDS_OF_CROSS, *[f"{OLD}{age}" for age in (10, 20, 50, 100)] * 2)
 # What held-out crosses show on most panels, for a posterior that cannot be tried on any.
 UNTESTED_SD = 0.02
-_TESTED_LEVEL = 0.95
-_Z = ndtri((1 + _TESTED_LEVEL) / 2)
-_MIN_TESTED_SHARE = 0.02
+# The confidence level of the intervals that are validated.
+TESTED_LEVEL = 0.95
+_Z = ndtri((1 + TESTED_LEVEL) / 2)
+MIN_TESTED_SHARE = 0.02
 # The few old crosses can all fall inside a trial model's intervals, which are wider than the final
 # model's. So this part of their error always counts as unseen, and none looks less old than this.
 _OLD_FLOOR, _LEAST_OLD = 0.5, 0.4
@@ -63,11 +63,12 @@ def calibrate(
 ) -> Validation:
     """Compare the `posteriors` of crosses of these `kinds` with their true shares."""
     shares = np.array([each.shares() for each in posteriors])
-    low, high = np.stack([each.interval(_TESTED_LEVEL) for each in posteriors], axis=1)
-    errors, groups = misassigned(truth, shares), np.array([group_of(kind) for kind in kinds])
+    low, high = np.stack([each.interval(TESTED_LEVEL) for each in posteriors], axis=1)
+    errors, expected = measure_errors(posteriors, truth, kinds)
+    groups = np.array([group_of(kind) for kind in kinds])
     reach = np.where(truth < shares, shares - low, high - shares)
     needed = np.sqrt(np.maximum((truth - shares) ** 2 - reach**2, 0))
-    is_tested = truth > _MIN_TESTED_SHARE
+    is_tested = truth > MIN_TESTED_SHARE
     is_old = groups == OLD_MIXTURES
     sds = [_least_sd(needed[rows][is_tested[rows]]) for rows in (~is_old, is_old)]
     looks_old = np.array([each.old_mixture_probability() for each in posteriors])[:, None]
@@ -84,6 +85,15 @@ def calibrate(
         sds[1] = max(
             _least_sd(scaled[is_old][is_tested[is_old]]), _OLD_FLOOR * errors[is_old].mean()
         )
+    return Validation(errors, expected, np.array(sds))
+
+
+def measure_errors(
+    posteriors: Sequence[Posterior], truth: np.ndarray, kinds: Sequence[str]
+) -> tuple[np.ndarray, dict[str, float]]:
+    """Each cross's misassigned share, and the mean to expect in each group of `kinds`."""
+    errors = 1 - np.minimum(truth, [each.shares() for each in posteriors]).sum(axis=1)
+    errors, groups = np.maximum(errors, 0), np.array([group_of(kind) for kind in kinds])
     # A few purebreds can all be right by luck, but their posteriors still show the risk.
     risks = np.array([each.expected_error() or 0.0 for each in posteriors])
     expected = {
@@ -91,7 +101,7 @@ def calibrate(
         for group in (PUREBREDS, RECENT_CROSSES, OLD_MIXTURES)
         if group in groups
     }
-    return Validation(errors, expected, np.array(sds))
+    return errors, expected
 
 
 def group_of(kind: str) -> str:
@@ -104,5 +114,5 @@ def _least_sd(needed: np.ndarray) -> float:
     """The one that would cover a new share at the tested level, by the conformal rank."""
     if not len(needed):
         return 0.0
-    rank = min(int(np.ceil(_TESTED_LEVEL * (len(needed) + 1))), len(needed))
+    rank = min(int(np.ceil(TESTED_LEVEL * (len(needed) + 1))), len(needed))
     return float(np.sort(needed)[rank - 1] / _Z)

@@ -14,8 +14,6 @@ from skancestry._solvers.panel._folds import stratified_folds
 from skancestry._solvers.validation._calibration import TRIAL_KINDS, Validation, calibrate
 from skancestry._solvers.validation._splits import N_FOLDS, Split, hold_out
 
-# The confidence level of the intervals that are validated.
-TESTED_LEVEL = 0.95
 # Folds are added until they hold out this many families. Fewer say too little about the rare large
 # errors.
 _MIN_FAMILIES = 60

@@ -8,7 +8,7 @@ import numpy as np
 
 from skancestry._solvers.admixture._intervals import admixture_intervals
 from skancestry._solvers.admixture._shares import admixture_shares
-from skancestry._solvers.validation._estimates import TESTED_LEVEL
+from skancestry._solvers.validation._calibration import TESTED_LEVEL
 from skancestry._solvers.validation._splits import Split
 
 # A founder is left out if its estimated share of its own population is below this.

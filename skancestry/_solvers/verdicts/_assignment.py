@@ -30,9 +30,11 @@ def assign(X: Matrix, populations: PopulationMeans, columns: np.ndarray) -> np.n
     X = X.take(columns=columns)
     if (likelihoods := X.likelihoods()) is not None:
         by_snp = np.exp(log_chances)
-        scores = np.array([np.log(np.einsum("jg,gjk->jk", each, by_snp)).sum(0) for each in likelihoods])
+        scores = np.array(
+            [np.log(np.einsum("jg,gjk->jk", each, by_snp)).sum(0) for each in likelihoods]
+        )
     else:
         calls = X.calls()
-        scores = sum((calls == call).astype(np.float32) @ log_chances[call] for call in range(3))
+        scores = np.sum([(calls == call) @ log_chances[call] for call in range(3)], axis=0)
     power = _N_UNLINKED / np.maximum(X.effective_calls(), _N_UNLINKED)
     return softmax(power[:, None] * scores, axis=1)

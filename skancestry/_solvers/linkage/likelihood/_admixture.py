@@ -88,13 +88,20 @@ def _derivatives(
     slopes, curvatures = np.empty(n_snps, np.float32), np.empty(n_snps, np.float32)
     n_informative = 0
     for snp in range(n_snps):
-        p, none, single, both = blend[snp], likelihoods[0, snp], likelihoods[1, snp], likelihoods[2, snp]
+        p, none, single, both = (
+            blend[snp],
+            likelihoods[0, snp],
+            likelihoods[1, snp],
+            likelihoods[2, snp],
+        )
         with_zero, with_one = none + (single - none) * p, single + (both - single) * p
         scale = two / (with_zero * (one - p) + with_one * p)
         slope = (with_one - with_zero) * scale
         # Uncertain genotypes can make the likelihood convex, which no quadratic should follow.
         least = slope * slope * np.float32(0.25)
-        curvatures[snp] = weights[snp] * max(slope * slope - (none - two * single + both) * scale, least)
+        curvatures[snp] = weights[snp] * max(
+            slope * slope - (none - two * single + both) * scale, least
+        )
         slopes[snp] = weights[snp] * slope
         n_informative += (none != single) | (single != both)
     roots, means = np.empty(len(sites), np.float32), np.empty(len(sites), np.float32)
@@ -113,7 +120,9 @@ def _derivatives(
 
 
 @jit(fastmath=True)
-def measure_heterozygosity(likelihoods: np.ndarray, blend: np.ndarray) -> tuple[float, float, float]:
+def measure_heterozygosity(
+    likelihoods: np.ndarray, blend: np.ndarray
+) -> tuple[float, float, float]:
     """The part of some genotypes that are heterozygous, and the part that `blend` predicts.
 
     The third value is the sampling variance of their ratio. Uncertain genotypes count by their
@@ -128,7 +137,9 @@ def measure_heterozygosity(likelihoods: np.ndarray, blend: np.ndarray) -> tuple[
             p = blend[snp]
             prior = min(kept * 2 * p * (1 - p), 1.98 * min(p, 1 - p))
             single = prior * likelihoods[1, snp]
-            others = (1 - p - prior / 2) * likelihoods[0, snp] + (p - prior / 2) * likelihoods[2, snp]
+            others = (1 - p - prior / 2) * likelihoods[0, snp] + (p - prior / 2) * likelihoods[
+                2, snp
+            ]
             chance = single / (single + others)
             count, doubt = count + chance, doubt + chance * (1 - chance)
             scatter += 2 * p * (1 - p) * (1 - 2 * p * (1 - p))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -24,27 +23,25 @@ from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._homozygosity import INHERITANCE_SD, Homozygosity
 from skancestry._solvers.linkage.likelihood._scorer import Evidence
 from skancestry._solvers.linkage.likelihood._sources import Sources
-from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
 from skancestry._solvers.linkage.likelihood._tables import evidence_weights, window_tables
 from skancestry._solvers.linkage.likelihood._tracts import Linked
-
-def X(name, default): return float(os.environ.get(name, default))
+from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
 
 # So many SNPs measure the admixture model's curvature, and the heterozygosity, to a few percent.
 SUMMARY_SNPS = 4096
 # Without a map so many are scored exactly, at every step of the sampler.
 _EXACT_SNPS = 1024
 # A distance at which no shares come within so many nats of the best fit is not worth a table.
-_IMPLAUSIBLE = X("IMPL", 10.0)
+_IMPLAUSIBLE = 10.0
 # The squared error of a sister's predicted weights, summed over the populations.
-_SISTER_ERROR = X("SERR", 0.05)
+_SISTER_ERROR = 0.05
 # The part of the frequencies' weight that the tables leave out which is given to the whole genome.
-_GENOME_WIDE_PART = X("EXTRA", 0.3)
+_GENOME_WIDE_PART = 0.3
 # ``Weights.unknown_gain``, as a part of the evidence that neighbouring windows repeat.
-_UNKNOWN_GAIN = X("BONUS", 0.04)
+_UNKNOWN_GAIN = 0.04
 # ``Weights.mosaic_gain`` in the same units, if the references were all one family. Their own drift
 # then runs in stretches as long as a great-grandparent's tracts.
-_MOSAIC_GAIN = X("FAM", 2.5)
+_MOSAIC_GAIN = 2.5
 
 
 class Weighed(NamedTuple):
@@ -93,11 +90,15 @@ def weigh_evidence(
     else:
         sites = telling_sites(sample, evidence.basis[present])
         weight *= float(snp_weights[sites].mean())
-        unlinked = with_exact_snps(unlinked, sample, evidence.basis, sites, sources.weights, fit, weight)
+        unlinked = with_exact_snps(
+            unlinked, sample, evidence.basis, sites, sources.weights, fit, weight
+        )
     drifts = np.full(len(sources.weights), unknown_drift)
     drifts[: len(sources.candidates)] = model.inbreeding[sources.candidates]
     homozygosity, excess = _homozygosity(evidence, sources, fit.shares, sites, drifts, weight)
-    return Weighed(make_likelihood(linked, unlinked, homozygosity, weights), fit.shares, n_distances, excess)
+    return Weighed(
+        make_likelihood(linked, unlinked, homozygosity, weights), fit.shares, n_distances, excess
+    )
 
 
 def telling_sites(sample: Sample, frequencies: np.ndarray) -> np.ndarray:
@@ -120,7 +121,10 @@ def with_exact_snps(
 ) -> Unlinked:
     """Add the `sites` that are scored exactly, for sources with these `weights` of the `basis`."""
     width = len(sites) + -len(sites) % LANES
-    genotypes, frequencies = np.ones((3, width), np.float32), np.full((len(basis), width), 0.5, "f4")
+    genotypes, frequencies = (
+        np.ones((3, width), np.float32),
+        np.full((len(basis), width), 0.5, "f4"),
+    )
     genotypes[:, : len(sites)] = sample.genotype_likelihoods.take(sites, axis=1)
     frequencies[:, : len(sites)] = basis.take(sites, axis=1)
     evenly, places = np.ones(width, np.float32), np.arange(len(sites))
@@ -147,7 +151,10 @@ def _n_plausible_distances(unlinked: Unlinked) -> int:
     """Count the distances up to the first at which the admixture model fits far worse."""
     for count, distance in enumerate(unlinked.distances[1:], 2):
         moved = _drifted(unlinked.sisters, distance)
-        curvature, linear = moved @ unlinked.quadratic[:-1] @ moved.T, moved @ unlinked.quadratic[-1]
+        curvature, linear = (
+            moved @ unlinked.quadratic[:-1] @ moved.T,
+            moved @ unlinked.quadratic[-1],
+        )
         shares = minimize_quadratic(curvature, linear)
         if shares @ (linear - curvature @ shares / 2) < -_IMPLAUSIBLE:
             return count

@@ -22,7 +22,7 @@ _OUTSIDE_PARTS = np.array([0.0, 0.12, 0.25, 0.5, 0.75, 1.0, 1.5])
 _OUTSIDE_CHANCES = np.array([0.45, 0.17, 0.15, 0.12, 0.04, 0.05, 0.02])
 # The bins are even in the root of the frequency, since errors show most at the rarest alleles.
 _N_BINS = 12
-# The most heterozygotes that a first cross of distant populations adds, as a part of those expected.
+# The most heterozygotes that a first cross of distant populations adds, relative to those expected.
 _MOST_HETEROSIS = 1.0
 # The prior log odds that a sample is two animals' DNA.
 _MIXED_DNA_LOG_ODDS = np.log(1e-3)
@@ -74,7 +74,9 @@ def assess_calls(
         median += 1
     by_calls, by_gaps = _two_animals(counts)
     by_calls -= best + np.log(total)
-    return _ERROR_RATES[median], min(by_calls, by_gaps) > 0 and by_calls + by_gaps > -_MIXED_DNA_LOG_ODDS
+    return _ERROR_RATES[median], min(
+        by_calls, by_gaps
+    ) > 0 and by_calls + by_gaps > -_MIXED_DNA_LOG_ODDS
 
 
 @jit

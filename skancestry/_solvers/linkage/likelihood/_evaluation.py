@@ -100,7 +100,9 @@ def log_likelihood(likelihood: Likelihood, state: State) -> float:
     for i in range(sizes[0] + sizes[1]):
         inherited[i] = 0.0
     if not linked.near.size:
-        value = unlinked_log_likelihood(unlinked, parents, distance, state.rate, work.numbers, inherited)
+        value = unlinked_log_likelihood(
+            unlinked, parents, distance, state.rate, work.numbers, inherited
+        )
         return value + homozygosity_term(homozygosity, parents, distance)
     value = tract_log_likelihood(linked, work.cache, state, parents, work.vectors)
     blended = blended_part(linked, state)
@@ -108,7 +110,9 @@ def log_likelihood(likelihood: Likelihood, state: State) -> float:
         unknown = 0.0
         for i in range(sizes[side]):
             unknown += shares[side, i] * (unlinked.sisters[sources[side, i]] == sources[side, i])
-        value += (1 - blended) * unknown * (weights.unknown_gain - (1 - unknown) * weights.mosaic_gain)
+        value += (
+            (1 - blended) * unknown * (weights.unknown_gain - (1 - unknown) * weights.mosaic_gain)
+        )
     weight = blended + (1 - blended) * weights.admixture
     if weight:
         value += admixture_log_likelihood(

@@ -15,7 +15,7 @@ from skancestry._solvers.linkage.likelihood._unlinked import Unlinked
 # Without a map the genome's length is unknown. Those of mammals and birds lie near this.
 UNMAPPED_MORGANS = 25.0
 # A breakpoint near a window's edge leaves it much as it was. One in this middle part spoils it.
-_SPOILING_PART = float(__import__('os').environ.get('KAPPA', .5))
+_SPOILING_PART = 0.5
 
 
 class Genome:

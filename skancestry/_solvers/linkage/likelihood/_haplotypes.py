@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ MIN_CALLS_TO_PHASE = 4
 PHASING_WINDOW = 3.0
 # A sample with this part of the sites is read in the blocks of all of them, which are counted once.
 _MIN_CALL_RATE_FOR_SHARED_BLOCKS = 0.75
-# Reads are phased at any depth, and their phase is trusted by half at so many calls' worth a window.
+# Reads are phased at any depth, and trusted by half at so many calls' worth a window.
 _HALF_PHASED = MIN_CALLS_TO_PHASE + 1
 # A phase that is trusted less than this is not worth the time.
 _MIN_PHASE_QUALITY = 0.05
@@ -87,7 +88,10 @@ class HaplotypeScorer:
             quality = 1 / (1 + (_HALF_PHASED / per_window) ** 2)
             if quality < _MIN_PHASE_QUALITY:
                 return HaplotypeScores(quality=0.0)
-        if sample.likelihoods is not None or len(called) >= MIN_CALLS_TO_PHASE * self.n_spans * sample.coverage:
+        if (
+            sample.likelihoods is not None
+            or len(called) >= MIN_CALLS_TO_PHASE * self.n_spans * sample.coverage
+        ):
             phased, miscopy = self.phase(sample, leading), max(MISCOPY, min(allele_error, 0.25))
             scores = self.copier.scores(*phased, candidates, self.model.copying_rate, miscopy)
             return HaplotypeScores(by_copying=scores, quality=quality)
@@ -108,7 +112,7 @@ class HaplotypeScorer:
         return self.haplotypes_at(np.arange(len(self.sites)), np.arange(len(self.donors.sizes)))
 
     @property
-    def _smoothing(self) -> dict[str, float]:
+    def _smoothing(self) -> dict[str, Any]:
         return {"recombination": self.model.recombination, "pseudocount": self.model.pseudocount}
 
     def phase(self, sample: Sample, leading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """What a sample's overall number of heterozygotes says about its ancestry.
 
 Two gametes from one unknown population share its drift, so they are more alike than its predicted
-frequencies imply. That tells an unknown purebred from a cross of its neighbours, even without a map.
+frequencies imply. That tells an unknown purebred from a cross of its neighbours, even unmapped.
 But inbreeding and allelic dropout remove heterozygotes too, in an animal of any ancestry.
 
 The rest of the likelihood assumes Hardy and Weinberg's proportions. This term takes back what that

@@ -14,9 +14,9 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._kernels._packed_loops import popcount
 from skancestry._kernels._vectors import LANES
+from skancestry._solvers.linkage._model import LinkageModel
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._lanes import WORD
-from skancestry._solvers.linkage._model import LinkageModel
 
 # A parent's pair has at most this part of the opposite homozygotes of the best pair without it.
 # Other animals have about two thirds. A first look at a few stretches allows for their noise.

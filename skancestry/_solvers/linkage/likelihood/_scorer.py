@@ -15,7 +15,11 @@ from skancestry._solvers.linkage._outside import Sisters
 from skancestry._solvers.linkage.likelihood._call_quality import assess_calls, poor_typing_chance
 from skancestry._solvers.linkage.likelihood._copying import MISCOPY
 from skancestry._solvers.linkage.likelihood._dropout import estimate_dropout, with_dropout
-from skancestry._solvers.linkage.likelihood._haplotypes import MIN_CALLS_TO_PHASE, HaplotypeScorer, HaplotypeScores
+from skancestry._solvers.linkage.likelihood._haplotypes import (
+    MIN_CALLS_TO_PHASE,
+    HaplotypeScorer,
+    HaplotypeScores,
+)
 from skancestry._solvers.linkage.likelihood._parents import ParentFinder
 from skancestry._solvers.linkage.sampler._proposals import likely_populations
 
@@ -29,7 +33,7 @@ _MOST_SUPPORTED = 31
 # Without a map there are no tables by pair, so far more candidates can be afforded.
 _MOST_UNLINKED = 127
 # So many of them are kept once their blocks of haplotypes have been scored.
-_KEPT_BY_BLOCKS = int(__import__('os').environ.get('KEPT', 32))
+_KEPT_BY_BLOCKS = 32
 # The first crosses of the tuning are compared, so they all get at least this same number.
 _CANDIDATES_IN_TUNING = 20
 # Donors that match this part of a sample's windows are evidence for their relatives, so they stay.
@@ -105,7 +109,9 @@ class LinkageScorer:
         error_rate, dropout, is_mixed_dna, poor_chance = 0.0, 0.0, False, poor_typing_chance(1.0)
         if sample.likelihoods is None:
             poor_chance = poor_typing_chance(sample.density)
-            error_rate, is_mixed_dna = assess_calls(sample.calls, blend, self.lost_alleles, poor_chance)
+            error_rate, is_mixed_dna = assess_calls(
+                sample.calls, blend, self.lost_alleles, poor_chance
+            )
             dropout = self._dropout(sample, leading, shares, blend, poor_chance)
         read = with_dropout(sample, dropout, blend) if dropout else sample
 
@@ -143,7 +149,9 @@ class LinkageScorer:
             count = min(max(count, _CANDIDATES_IN_TUNING), _MOST_FOR_FEW_CALLS)
             return self.shortlister.leading(sample, count, count)
         # Where haplotypes are few enough to count for all, they shorten the list themselves.
-        is_sparse = self.haplotypes and len(sample.calls) < MIN_CALLS_TO_PHASE * self.haplotypes.n_spans
+        is_sparse = (
+            self.haplotypes and len(sample.calls) < MIN_CALLS_TO_PHASE * self.haplotypes.n_spans
+        )
         is_cheap = not self.windows.is_linked or (is_sparse and sample.likelihoods is None)
         limit = _MOST_UNLINKED if is_cheap else _MOST_FOR_FEW_CALLS
         fewest = _SHORTLIST_CALLS // max(len(sample.informative), 1)
@@ -158,7 +166,12 @@ class LinkageScorer:
         return candidates, shares
 
     def _dropout(
-        self, sample: Sample, leading: np.ndarray, shares: np.ndarray, blend: np.ndarray, poor_chance: float
+        self,
+        sample: Sample,
+        leading: np.ndarray,
+        shares: np.ndarray,
+        blend: np.ndarray,
+        poor_chance: float,
     ) -> float:
         inbreeding = float(shares**2 @ self.model.inbreeding)
         dropout = estimate_dropout(sample, self.model.frequencies, shares, inbreeding, poor_chance)
@@ -183,7 +196,7 @@ class LinkageScorer:
 def _supported_by_blocks(tables: np.ndarray) -> np.ndarray:
     """The places of the candidates that best explain some blocks, from the best."""
     weights = likely_populations(np.ascontiguousarray(np.moveaxis(tables, 0, -1)))
-    return np.argsort(-weights, kind="stable")[: _KEPT_BY_BLOCKS]
+    return np.argsort(-weights, kind="stable")[:_KEPT_BY_BLOCKS]
 
 
 @jit(fastmath=True)

@@ -1,8 +1,8 @@
 """The sources that one sample's ancestors may come from.
 
 They are its candidate populations, and a few populations that the panel lacks. Each source is a
-blend of a *basis*: the candidates' allele frequencies, then the mean of the whole panel's, and last a
-frequency of one half.
+blend of a *basis*: the candidates' allele frequencies, then the mean of the whole panel's, and last
+a frequency of one half.
 """
 
 from __future__ import annotations
@@ -13,19 +13,18 @@ import numpy as np
 
 from skancestry._solvers.linkage._outside import Sisters
 
-def X(name, default): return float(__import__('os').environ.get(name, default))
 # So many of the leading candidates get a sister. An unknown ancestor's relatives are among them.
 _N_SISTERS = 4
 # So many also get a near sister, which shares a part of their own drift.
 _N_NEAR_SISTERS = 2
 # Another herd or line of a breed differs from the references' by an Fst of up to about this.
-_HERD_DRIFT = X("HERD", 0.075)
+_HERD_DRIFT = 0.075
 # As a part of the way to the population's sister, that is kept within these limits. The references
 # of a close population may owe most of their drift to their herd, and a distant one's a quarter.
 _LEAST_REACH = 0.25
-_MOST_REACH = X("REACH", 0.6)
+_MOST_REACH = 0.6
 # A near sister lies this much further along the way than any herd does.
-_BEYOND_HERDS = X("BEYOND", 0.25)
+_BEYOND_HERDS = 0.25
 # An unknown population is a sister, a near sister, or no closer to one population than to another.
 _SISTER_CHANCE = 0.5
 _NEAR_SISTER_CHANCE = 0.3

@@ -202,7 +202,9 @@ def _add_frequencies(
             product = one
             for slot in range(start, min(start + per_logarithm, size)):
                 slope = load(scratch, slopes + slot)
-                product = product * (load(scratch, bases + slot) + slope * load(scratch, first + slot))
+                product = product * (
+                    load(scratch, bases + slot) + slope * load(scratch, first + slot)
+                )
             total = total + lane_log(at_least(product, splat(1e-37)))
         store(scores, pair, load(scratch, sums + 2 * n + 1) * total)
 

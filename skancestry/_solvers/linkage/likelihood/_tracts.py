@@ -18,7 +18,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skancestry._kernels import jit
-from skancestry._kernels._vectors import aligned_empty, at_least, lane_exp, lane_log, lane_sum, load, splat, store
+from skancestry._kernels._vectors import (
+    aligned_empty,
+    at_least,
+    lane_exp,
+    lane_log,
+    lane_sum,
+    load,
+    splat,
+    store,
+)
 from skancestry._solvers.hmm._engine import Emissions, Floats
 from skancestry._solvers.hmm._lanes import Integers, lane_log_likelihood
 from skancestry._solvers.linkage._state import DISTANCES, UNITS, State
@@ -201,4 +210,6 @@ def emissions_of(
     level, blended = sharpness_level(linked, state), np.float32(blended_part(linked, state))
     parents = sources, np.empty((0, 0)), (len(first), len(second))
     prepare_tables(linked, cache, parents, state["distance"], level)
-    return (1 - blended) * cache.tables[level][first[:, None], second] + blended * cache.blends[level]
+    return (1 - blended) * cache.tables[level][first[:, None], second] + blended * cache.blends[
+        level
+    ]

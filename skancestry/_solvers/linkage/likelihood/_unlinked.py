@@ -2,8 +2,8 @@
 
 That is so without a map, and in the windows of an old mixture. The admixture model's log-likelihood
 is then close to a quadratic in the shares that the sample inherited, which scatter about its
-parents' shares and are integrated out. A quadratic is poor for rare alleles, and cannot tell a first
-cross from a second, so without a map some SNPs are scored exactly.
+parents' shares and are integrated out. A quadratic is poor for rare alleles, and cannot tell a
+first cross from a second, so without a map some SNPs are scored exactly.
 
 ``parents`` is always the sources and shares of each parent, and their two numbers.
 """
@@ -46,7 +46,7 @@ class Unlinked(NamedTuple):
         A sister is only a prediction, so it misses the truth in each of ``n_free`` directions.
         ``misfit`` is the variance of that miss, in units of the sample's own noise.
     frequencies, genotypes : ndarray of shape (n or 3, n_rows, LANES)
-        The sources' frequencies and the genotypes' likelihoods, at the SNPs that are scored exactly.
+        The sources' frequencies and the genotypes' likelihoods, at the exactly scored SNPs.
     exact_weight, exact_top : float
         The power of their likelihood, and its logarithm at the quadratic's maximum.
     exact_quadratic : ndarray of shape (n + 1, n)
@@ -97,17 +97,26 @@ def _tolerance(unlinked: Unlinked, parents: Parents, distance: float) -> float:
 
 @jit(fastmath=True, allocates=False)
 def unlinked_log_likelihood(
-    unlinked: Unlinked, parents: Parents, distance: float, rate: int, work: Floats, inherited: Floats
+    unlinked: Unlinked,
+    parents: Parents,
+    distance: float,
+    rate: int,
+    work: Floats,
+    inherited: Floats,
 ) -> float:
     """The quadratic's integral, corrected at the likeliest inherited shares by the exact SNPs.
 
     The quadratic is used only for what it does well: to find those shares and their spread.
     """
-    sources, shares, sizes = parents
+    sources, _shares, sizes = parents
     n_first, n = sizes[0], sizes[0] + sizes[1]
     value = admixture_log_likelihood(unlinked, parents, distance, rate, 1.0, work, inherited)
     apart, together = _exact_log_likelihoods(unlinked, sources, inherited, sizes, distance)
-    quadratic, sisters, misfit = unlinked.exact_quadratic, unlinked.sisters, together - unlinked.exact_top
+    quadratic, sisters, misfit = (
+        unlinked.exact_quadratic,
+        unlinked.sisters,
+        together - unlinked.exact_top,
+    )
     for i in range(n):
         a, pull = sources[0, i] if i < n_first else sources[1, i - n_first], 0.0
         for j in range(n):
@@ -131,7 +140,11 @@ def _onto_simplex(inherited: Floats, sizes: tuple[int, int]) -> None:
 
 @jit(fastmath=True, allocates=False)
 def _exact_log_likelihoods(
-    unlinked: Unlinked, sources: Integers, inherited: Floats, sizes: tuple[int, int], distance: float
+    unlinked: Unlinked,
+    sources: Integers,
+    inherited: Floats,
+    sizes: tuple[int, int],
+    distance: float,
 ) -> tuple[float, float]:
     """That of two copies with these shares, and that of two copies with their mean shares."""
     frequencies, genotypes, sisters = unlinked.frequencies, unlinked.genotypes, unlinked.sisters
@@ -172,8 +185,9 @@ def admixture_log_likelihood(
 ) -> float:
     """Integrate the quadratic's likelihood, to the power `weight`, over the inherited shares.
 
-    `inherited` goes out as each source's share of its parent's copy, the first parent's first. If it
-    comes in as zeros, those are the likeliest shares. Standard normal numbers give a posterior draw.
+    `inherited` goes out as each source's share of its parent's copy, the first parent's first. If
+    it comes in as zeros, those are the likeliest shares. Standard normal numbers give a posterior
+    draw.
     """
     sources, shares, sizes = parents
     n, n_first = sizes[0] + sizes[1], sizes[0]

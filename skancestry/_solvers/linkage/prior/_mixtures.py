@@ -6,14 +6,20 @@ follow Ewens's distribution. Which populations those are is left to `_prior`.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from skancestry._kernels import jit
-from skancestry._solvers.linkage._state import GENERATIONS, MAX_POPULATIONS, OLD_GENERATIONS, UNITS, State
 from skancestry._solvers.hmm._engine import Floats
+from skancestry._solvers.linkage._state import (
+    GENERATIONS,
+    MAX_POPULATIONS,
+    OLD_GENERATIONS,
+    UNITS,
+    State,
+)
 
 # Most mixtures that no tree describes are composites, and few are long rotations.
 _POOLED_CHANCE = 0.75
@@ -29,7 +35,7 @@ _LOG_SEPARATE_RATES = np.log(SEPARATE_RATES)
 
 
 class MixturePrior(NamedTuple):
-    """Log priors by age and number of populations; and by the numbers in each parent and in both."""
+    """Log priors by age and number of populations, and by the numbers in each parent and both."""
 
     pooled: Floats
     separate: Floats
@@ -58,7 +64,7 @@ def mixture_prior(n_populations: int) -> MixturePrior:
     return MixturePrior(pooled, np.where(is_possible, separate, -np.inf))
 
 
-def _log_orders(*sizes: np.ndarray | int) -> np.ndarray:
+def _log_orders(*sizes: np.ndarray | int) -> Any:
     """The log of the number of ways to order each of some sets, of these sizes."""
     return sum(gammaln(size + 1) for size in sizes)
 

@@ -79,7 +79,9 @@ def closed_prior(n_populations: int, is_uniform: bool = False) -> Prior:
     The second knows no older mixture.
     """
     trees = (uniform_trees if is_uniform else equal_trees)(n_populations)
-    expected = replace(Expectations.usual(n_populations), trees=trees, unknown=0.0, distances=np.ones(1))
+    expected = replace(
+        Expectations.usual(n_populations), trees=trees, unknown=0.0, distances=np.ones(1)
+    )
     return _prior(expected, n_populations, has_mixtures=not is_uniform)
 
 
@@ -109,7 +111,10 @@ def weighted_orders(weights: np.ndarray) -> np.ndarray:
 
 def _log_names(weights: np.ndarray, unknown_chance: float) -> np.ndarray:
     """The panel's names are drawn by their weights. Each further unknown one is half as likely."""
-    names, orders = np.full((MAX_POPULATIONS + 1, MAX_POPULATIONS + 1), -np.inf), weighted_orders(weights)
+    names, orders = (
+        np.full((MAX_POPULATIONS + 1, MAX_POPULATIONS + 1), -np.inf),
+        weighted_orders(weights),
+    )
     for size in range(1, min(len(weights) + 1, MAX_POPULATIONS) + 1):
         for n_unknown in range(size + 1):
             chance = 1 - unknown_chance

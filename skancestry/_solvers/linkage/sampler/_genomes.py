@@ -57,7 +57,9 @@ def _draw(
                     history = aligned_empty(len(linked.lengths) * sizes[0] * sizes[1])
                 forward_pass(linked, work.cache, state, parents, work.vectors, history)
             redraws, own = linked.redraws[state.rate], uniforms[index:]
-            mixed = draw_genome(history, redraws, linked.lengths, sources, shares, sizes, own, found)
+            mixed = draw_genome(
+                history, redraws, linked.lengths, sources, shares, sizes, own, found
+            )
             unlike[index] = (1 - blended) * mixed
         if blended > 0:
             for i in range(sizes[0] + sizes[1]):

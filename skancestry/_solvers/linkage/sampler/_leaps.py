@@ -130,7 +130,9 @@ def propose_leap(modes: Modes, trial: np.ndarray, rng: np.random.Generator) -> f
         return backward - _log_chance(modes, state)
     state.is_tree, state.size = False, 0
     state.rate = modes.rate - _RATE_REACH + int(rng.random() * (2 * _RATE_REACH + 1))
-    state.distance = modes.distance - _DISTANCE_REACH + int(rng.random() * (2 * _DISTANCE_REACH + 1))
+    state.distance = (
+        modes.distance - _DISTANCE_REACH + int(rng.random() * (2 * _DISTANCE_REACH + 1))
+    )
     if not (0 <= state.rate < len(GENERATIONS) and 0 <= state.distance < len(DISTANCES)):
         return -np.inf
     swap = int(rng.random() < 0.5)

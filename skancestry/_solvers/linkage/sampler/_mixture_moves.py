@@ -7,7 +7,8 @@ populations are drawn from `proposal`, as `run_chains` takes it, or from its mea
 import numpy as np
 
 from skancestry._kernels import jit
-from skancestry._solvers.linkage.prior._mixtures import POOLED_RATES, SEPARATE_RATES
+from skancestry._solvers.hmm._engine import Floats
+from skancestry._solvers.hmm._lanes import Integers
 from skancestry._solvers.linkage._state import (
     GENERATIONS,
     MAX_POPULATIONS,
@@ -16,8 +17,7 @@ from skancestry._solvers.linkage._state import (
     add_units,
     nearest_slots,
 )
-from skancestry._solvers.hmm._engine import Floats
-from skancestry._solvers.hmm._lanes import Integers
+from skancestry._solvers.linkage.prior._mixtures import POOLED_RATES, SEPARATE_RATES
 
 # The cumulative chances of the moves. What is left over changes the mixture's age.
 _TRANSFER = 0.4

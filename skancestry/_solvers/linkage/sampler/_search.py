@@ -14,7 +14,6 @@ from skancestry._solvers.linkage._state import (
     parent_shares,
     tree_states,
 )
-from skancestry._solvers.linkage.likelihood._builder import X
 from skancestry._solvers.linkage.sampler._leaps import NO_MODES, Modes, with_trees
 from skancestry._solvers.linkage.sampler._metropolis import Target, run_chains, score_trees
 
@@ -24,6 +23,10 @@ _N_LEADING_PARENTS = 3
 _FIRST_POWER = 0.3
 # The pilot that starts from the admixture model's shares starts at about 25 generations.
 _FIRST_RATE = 7
+# A pilot warms up for this part of a chain's length, and then runs for as long again.
+_PILOT_PART = 0.3
+# A pilot that ends within so many nats of a negligible mode is replaced by the best one.
+_POOR_START = 5.0
 # Each pilot reports so many of the states that it visits.
 _PILOT_DRAWS = 12
 # A mode that lies so many nats below the best one has no chain started in it, and no leaps to it.
@@ -82,7 +85,9 @@ def sample_states(
     target: Target, trees: np.ndarray, shares: np.ndarray, effort: Effort, rng: np.random.Generator
 ) -> Chains:
     """Run chains from the best of some scored `trees`, and from the admixture model's `shares`."""
-    modes, starts = _find_modes(target, trees.ravel(), shares, effort.lengths[0], max(effort.n_chains, 2), rng)
+    modes, starts = _find_modes(
+        target, trees.ravel(), shares, effort.lengths[0], max(effort.n_chains, 2), rng
+    )
     states, n_sources = np.resize(starts, effort.n_chains), len(shares)
     is_old = GENERATIONS[states["rate"] * (states["is_tree"] == 0)].max() > OLD_GENERATIONS
     n_draws = -(-effort.n_draws // effort.n_chains)
@@ -96,16 +101,25 @@ def sample_states(
 
 
 def _find_modes(
-    target: Target, trees: np.ndarray, shares: np.ndarray, length: int, n_chains: int, rng: np.random.Generator
+    target: Target,
+    trees: np.ndarray,
+    shares: np.ndarray,
+    length: int,
+    n_chains: int,
+    rng: np.random.Generator,
 ) -> tuple[Modes, np.ndarray]:
     """Anneal a few pilot chains. Returns where leaps may go, and where the chains should start."""
     best_tree = trees[[trees["log_posterior"].argmax()]]
     guide = target.proposal.mean(axis=0)
-    drawn = np.searchsorted(np.cumsum(guide**2), rng.random((n_chains - 1 - target.prior.has_mixtures, 8)) * (guide @ guide))
+    drawn = np.searchsorted(
+        np.cumsum(guide**2),
+        rng.random((n_chains - 1 - target.prior.has_mixtures, 8)) * (guide @ guide),
+    )
     pilots = [best_tree, tree_states(drawn)]
     if target.prior.has_mixtures:
         pilots.append(mixture_state(shares, _FIRST_RATE))
-    schedule = _FIRST_POWER, int(length * X("WARM", .3)), max(int(length * X("PILOT", .3)), _PILOT_DRAWS), _PILOT_DRAWS
+    n_steps = max(int(length * _PILOT_PART), _PILOT_DRAWS)
+    schedule = _FIRST_POWER, n_steps, n_steps, _PILOT_DRAWS
     visited = run_chains(target, NO_MODES, np.concatenate(pilots), *schedule, rng)[0]
 
     found = np.concatenate([trees, visited.ravel()])
@@ -118,7 +132,9 @@ def _find_modes(
         centre = (1 - _LEAK) * parent_shares(best, len(shares))[0] + _LEAK * guide
         modes = modes._replace(shares=centre, rate=best["rate"][0], distance=best["distance"][0])
     starts = visited[:, -1].copy()
-    starts[visited["log_posterior"].max(axis=1) < least + X("KEEP", 5)] = found[found["log_posterior"].argmax()]
+    starts[visited["log_posterior"].max(axis=1) < least + _POOR_START] = found[
+        found["log_posterior"].argmax()
+    ]
     return modes, starts
 
 

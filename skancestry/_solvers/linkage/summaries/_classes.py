@@ -43,14 +43,19 @@ def _hybrid_class(parents: np.ndarray, copies: np.ndarray, generations: float) -
         overlap += min(parents[0, k], parents[1, k])
         if min(parents[0, k], parents[1, k]) > _HALF_PARENT:
             n_halves += 1
-            first_halves, second_halves = first_halves + parents[0, k], second_halves + parents[1, k]
+            first_halves, second_halves = (
+                first_halves + parents[0, k],
+                second_halves + parents[1, k],
+            )
     if min(parents[0, first], parents[1, second]) >= _PURE_PARENT and first != second:
         return F1
     if generations > OLD_GENERATIONS and overlap >= _POOLED_OVERLAP:
         return OLD
     for side, own, mates in ((0, first, second), (1, second, first)):
         in_mate = parents[1 - side, own]
-        is_of_two = in_mate > 1 - _PURE_PARENT and in_mate + parents[1 - side, mates] >= _PURE_PARENT
+        is_of_two = (
+            in_mate > 1 - _PURE_PARENT and in_mate + parents[1 - side, mates] >= _PURE_PARENT
+        )
         if parents[side, own] >= _PURE_PARENT and (in_mate > _HALF_PARENT or is_of_two):
             return BACKCROSS
     if n_halves == 2 and min(first_halves, second_halves) >= _PURE_PARENT:

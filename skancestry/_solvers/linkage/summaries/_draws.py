@@ -79,7 +79,7 @@ class AncestryDraws:
         return replace(self, populations=present, copies=copies, parents=parents)
 
     def backcross_direction(self) -> tuple[int, float]:
-        """The likeliest population of a backcross's purebred parent, and that backcross's chance."""
+        """The likeliest population that a backcross goes back to, and that backcross's chance."""
         recurrent = self.parents[self.classes == BACKCROSS].sum(axis=1).argmax(axis=1)
         counts = np.bincount(recurrent, minlength=len(self.populations))
         return self.populations[counts.argmax()], counts.max() / len(self.classes)

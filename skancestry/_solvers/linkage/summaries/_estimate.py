@@ -32,7 +32,7 @@ class Clades(NamedTuple):
 
     @classmethod
     def of(cls, distances: np.ndarray) -> Clades:
-        """By average linkage. A clade weighs as much as its branch is long, beside a population's."""
+        """By average linkage. A clade's weight is its branch's length, relative to a tip's."""
         n_known = len(distances)
         merges = linkage(squareform(np.maximum(distances, 0), checks=False), "average")
         children = merges[:, :2].astype(np.intp)
@@ -107,7 +107,7 @@ def credible_intervals(draws: np.ndarray, level: float) -> tuple[np.ndarray, np.
     """The low and the high end of each column of `draws` of some shares, of shape (n, c).
 
     They hold the shares that a sample really has at this `level`. Equal tails would not, where an
-    ancestor could be any of many populations: each is so unlikely that its interval would be 0 to 0.
+    ancestor could be any of many populations: each is so unlikely that its interval is 0 to 0.
     So the upper tails are shortened, until together they hold no more than their part of the
     ancestors in the draws.
     """

@@ -53,7 +53,9 @@ class LocalChains:
         for draw, count in zip(chosen[firsts], counts):
             (first, second), chain = self._chain(draw)
             pairs = _engine.forward_backward(*chain)[1]
-            pairs = np.einsum("wij,ia,jb->wab", pairs, self.merging[first], self.merging[second], optimize=True)
+            pairs = np.einsum(
+                "wij,ia,jb->wab", pairs, self.merging[first], self.merging[second], optimize=True
+            )
             total += np.float32(count / _N_AVERAGED) * (pairs.mT if mirrored[draw] else pairs)
         return total
 
@@ -89,12 +91,16 @@ class LocalChains:
         """Deal each window's pair to the copies: as the parents' shares say, or else as before."""
         windows, paths = np.arange(len(first)), np.stack([first, second])
         odds = np.log(ordered[windows, second, first] / ordered[windows, first, second])
-        starts = np.flatnonzero(np.diff(paths, prepend=-1).any(axis=0) | np.isinf(self.genome.windows.gaps))
+        starts = np.flatnonzero(
+            np.diff(paths, prepend=-1).any(axis=0) | np.isinf(self.genome.windows.gaps)
+        )
         for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(first)]):
             swap = odds[start:stop].mean()
             if np.isfinite(self.genome.windows.gaps[start]):
                 before, now = paths[:, start - 1], paths[:, start]
-                swap += 2 * (np.count_nonzero(before == now[::-1]) - np.count_nonzero(before == now))
+                swap += 2 * (
+                    np.count_nonzero(before == now[::-1]) - np.count_nonzero(before == now)
+                )
             if swap > 0:
                 paths[:, start:stop] = paths[::-1, start:stop].copy()
         return paths
@@ -119,8 +125,12 @@ class LocalChains:
     def _chain(self, draw: int) -> tuple[list[np.ndarray], tuple]:
         """Each parent's sources in one draw, and the arguments of the HMM's kernels."""
         state = self.states[draw]
-        sources = [state["populations"][np.flatnonzero(units[: state["size"]])] for units in state["units"]]
-        shares = [units[: state["size"]][units[: state["size"]] > 0] / UNITS for units in state["units"]]
+        sources = [
+            state["populations"][np.flatnonzero(units[: state["size"]])] for units in state["units"]
+        ]
+        shares = [
+            units[: state["size"]][units[: state["size"]] > 0] / UNITS for units in state["units"]
+        ]
         laid = emissions_of(self.linked, self.work.cache, state, *sources)
         by_window = np.moveaxis(laid.reshape(*laid.shape[:2], -1), 2, 0)
         emissions = np.ascontiguousarray(by_window[self.genome.layout.places])

@@ -41,8 +41,11 @@ class DrawnPosterior(Posterior):
     def draws(self) -> AncestryDraws:
         return self._draws
 
+    def scattered(self, sd: float, rng: np.random.Generator) -> DrawnPosterior:
+        return DrawnPosterior(self._draws.scattered(sd, rng), self.estimate, self.n_populations)
+
     def widen(self, values: np.ndarray) -> np.ndarray:
-        """From the draws' populations, on the last axis, to the panel's and then the unknown one."""
+        """From the draws' populations, on the last axis, to the panel's and the unknown one."""
         wide = np.zeros((*values.shape[:-1], self.n_populations + 1))
         wide[..., self._draws.populations] = values
         return wide
@@ -85,4 +88,6 @@ class SampledPosterior(DrawnPosterior):
     def along(self) -> LocalChains:
         """The sample's chromosomes under the drawn states."""
         states, typical = self.chains.draws.ravel(), self._draws.typical(self.estimate)
-        return LocalChains(self.genome, self.likelihood, states, self.populations, self._draws, typical)
+        return LocalChains(
+            self.genome, self.likelihood, states, self.populations, self._draws, typical
+        )

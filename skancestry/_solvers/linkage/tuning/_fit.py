@@ -10,10 +10,10 @@ import numpy as np
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix, PackedMatrix
 from skancestry._solvers.genome._panel import MIN_FREQUENCY, Panel
-from skancestry._solvers.linkage.likelihood._genome import UNMAPPED_MORGANS
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.linkage._model import CALL_RATES, LinkageModel
+from skancestry._solvers.linkage.likelihood._genome import UNMAPPED_MORGANS
 from skancestry._solvers.linkage.tuning._confusion import confusion_of, learn_affinities
 from skancestry._solvers.linkage.tuning._first_crosses import FirstCross, score_first_crosses
 from skancestry._solvers.linkage.tuning._trial import (
@@ -52,7 +52,7 @@ _N_THINNED = 16
 # So many choose the rate of copying, which each of their thousands of windows shows.
 _N_FOR_COPYING = 4
 # Copying triples the time, and is dropped unless it lowers the log loss by this part.
-_MIN_COPYING_GAIN = float(__import__("os").environ.get("GAIN", 0.05))
+_MIN_COPYING_GAIN = 0.05
 # A small panel has each of its quarters held out in turn. A large one has so many calls' worth.
 _SPLIT_BUDGET = 10_000_000
 # What tuning finds on most panels, for those that cannot hold any reference out.
@@ -97,14 +97,18 @@ def fit_linkage_model(
     return replace(model, donors=donors, population_confusion=confusion), validation
 
 
-def model_of_frequencies(frequencies: np.ndarray, windows: Windows, window_size: float) -> LinkageModel:
+def model_of_frequencies(
+    frequencies: np.ndarray, windows: Windows, window_size: float
+) -> LinkageModel:
     """The untuned model of a table of allele frequencies, in the order of the `windows`."""
     morgans = window_size / 100 if windows.is_linked else UNMAPPED_MORGANS / len(windows.gaps)
     # Sved's r² = 1 / (1 + 4 N c), averaged over the pairs of places in a window.
     rho = 4 * _EFFECTIVE_SIZE * morgans
     mean_r2 = 2 * ((1 + rho) * np.log1p(rho) - rho) / rho**2
     redundancy = mean_r2 * (np.diff(windows.bounds) - 1)
-    frequencies = np.clip(frequencies, MIN_FREQUENCY, 1 - MIN_FREQUENCY, order="C", dtype=np.float32)
+    frequencies = np.clip(
+        frequencies, MIN_FREQUENCY, 1 - MIN_FREQUENCY, order="C", dtype=np.float32
+    )
     return _untuned(window_size, frequencies, np.zeros(len(frequencies)), redundancy)
 
 

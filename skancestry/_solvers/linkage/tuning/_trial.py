@@ -68,7 +68,9 @@ class LinkageTrial:
     ) -> None:
         self.rng, self.n_jobs, train = rng, n_jobs, split.train
         self.split = with_pure_founders(split, train.frequencies, n_jobs)
-        self.model = replace(model, frequencies=train.frequencies, inbreeding=inbreeding(train))
+        self.model = replace(
+            model, frequencies=train.frequencies, inbreeding=inbreeding(train), scatter=0.0
+        )
         self.donor_rows = donor_rows(train)
         if model.copied_snps is not None:
             sites = np.flatnonzero(model.copied_snps)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skancestry._solvers.linkage.likelihood._tables import donor_matches
 from skancestry._solvers.linkage.likelihood._haplotypes import PHASING_WINDOW
+from skancestry._solvers.linkage.likelihood._tables import donor_matches
 from skancestry._solvers.linkage.tuning._first_crosses import FirstCross
 from skancestry._solvers.scorers._tempering import fit_powers, log_loss
 
@@ -63,7 +63,9 @@ def _against_each_candidate(cross: FirstCross, confusion: np.ndarray | None) -> 
             matches = donor_matches(confusion, cross.candidates)[:-2]
             by_population = cross.donor_likelihoods(matches[1 - parent]) @ matches.T
             windows = cross.haplotypes.block_windows
-            kinds[1, slice(None) if windows is None else windows] = np.log(by_population).mean(axis=0)
+            kinds[1, slice(None) if windows is None else windows] = np.log(by_population).mean(
+                axis=0
+            )
         tables.append(np.roll(kinds, -parent, axis=2))
     scores = np.concatenate(tables, axis=1)
     return scores - scores[..., :1]
