@@ -181,11 +181,14 @@ class Questions:
             questions["assigned_group"] = self.members.columns.tolist(), by_group
         is_void, columns = _is_void(found), {}
         for column, (names, each) in questions.items():
-            answers = np.array([*names, NONE_OF_THESE], object)[each.argmax(axis=1)]
+            # "None" stands for many populations, so it must be likelier than all of these together.
+            best = np.where(each[:, -1] > 0.5, -1, each[:, :-1].argmax(axis=1))
+            answers = np.array([*names, NONE_OF_THESE], object)[best]
+            chance = each[np.arange(len(each)), best]
             answers[is_void] = NONE_OF_THESE
             answers[_has_poor_calls(found)] = None
             columns[column] = answers
-            columns[f"{column}_probability"] = np.where(is_void, np.nan, each.max(axis=1))
+            columns[f"{column}_probability"] = np.where(is_void, np.nan, chance)
         return columns
 
     def _by_group(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:

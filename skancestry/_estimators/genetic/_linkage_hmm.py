@@ -142,6 +142,8 @@ class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
     def _fit_references(
         self, X: Matrix, Y: np.ndarray, families: Families, rng: np.random.Generator
     ) -> None:
+        if np.isnan(choose_window_size(self.map_, X.shape[1])):
+            self.shared_snps_ = None  # Without haplotypes, the model chooses them for each sample.
         size, windows = self._new_windows()
         panel = Panel.along(windows, X, Y, families, self.map_)
         self.model_, self.validation_ = fit_linkage_model(panel, size, rng, self.n_jobs)

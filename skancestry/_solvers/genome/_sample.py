@@ -37,6 +37,13 @@ class Sample:
             likelihoods = np.ascontiguousarray(likelihoods[0].T) if one.is_shallow()[0] else None
         return cls(np.ascontiguousarray(one.calls()[0]), haplotypes, likelihoods)
 
+    def only(self, is_kept: np.ndarray) -> Sample:
+        """Unphased, and with the other SNPs missing."""
+        likelihoods = self.likelihoods
+        if likelihoods is not None:
+            likelihoods = np.where(is_kept, likelihoods, np.float32(1))
+        return Sample(np.where(is_kept, self.calls, np.int8(-1)), None, likelihoods)
+
     @cached_property
     def genotype_likelihoods(self) -> np.ndarray:
         """Shape (3, n_snps), with a greatest value of 1 at each SNP; a missing call has three."""

@@ -55,6 +55,8 @@ class LinkageModel:
         From 0 for unrelated references to nearly 1 for one family a population.
     scatter : float
         The error of a mixed parent's shares that held-out crosses show beyond their posteriors.
+    on_smaller_chip, shared_snps : ndarray of bool, or None
+        Without a map: the populations that lack many SNPs, and the SNPs that all of them have.
     expectations : Expectations or None
         The prior, where it is not the usual one.
     """
@@ -75,6 +77,8 @@ class LinkageModel:
     sharpening: float = 1.0
     relatedness: float = 0.0
     scatter: float = UNTESTED_SCATTER
+    on_smaller_chip: np.ndarray | None = None
+    shared_snps: np.ndarray | None = None
     expectations: Expectations | None = None
 
     def weights_at(self, call_rate: float) -> list[float]:

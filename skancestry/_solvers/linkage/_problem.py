@@ -54,12 +54,18 @@ class Problem:
         self.simple = simple_crosses(self.target)
 
     def assignment(self) -> np.ndarray:
-        """If the sample is purebred, the chance that it is of each population, or last of none."""
-        by_source = np.logaddexp.reduce(self.simple["log_posterior"][:, : len(self.shares)])
-        candidates, known = self.sources.candidates, np.full(self.n_populations, -np.inf)
-        known[candidates] = by_source[: len(candidates)]
-        unknown = np.logaddexp.reduce(by_source[len(candidates) :])
-        odds = np.exp(np.append(known - known.max(), min(unknown - known.max(), _LARGEST_LEAD)))
+        """If the sample is purebred, the chance that it is of each population, or last of none.
+
+        The populations are compared at the likeliest distance. A mean over all the distances would
+        blur them even for a sample that shows no sign of being unlike the references.
+        """
+        candidates, scores = self.sources.candidates, self.simple["log_posterior"]
+        known, unknown = np.split(scores[:, : len(self.shares)], [len(candidates)], axis=1)
+        by_distance = np.logaddexp.reduce(known, axis=1)
+        lead = np.logaddexp.reduce(unknown, axis=None) - np.logaddexp.reduce(by_distance)
+        odds = np.zeros(self.n_populations + 1)
+        odds[candidates] = np.exp(known[by_distance.argmax()] - by_distance.max())
+        odds[UNKNOWN] = np.exp(min(lead, _LARGEST_LEAD))
         return odds / odds.sum()
 
 

@@ -48,7 +48,7 @@ class LinkageReader:
     def pose(self, sample: Sample) -> Problem:
         """Find the sources that the sample may have, and their likelihood and prior."""
         evidence, model = self.scorer.score(sample), self.scorer.model
-        sources = self.find_sources(evidence.candidates, evidence.shares)
+        sources = self.find_sources(evidence.candidates, evidence.shares, len(sample.informative))
         weighed = weigh_evidence(model, self.genome, evidence, sources, self.sisters.typical_drift)
         return Problem(evidence, sources, weighed, self.prior, len(model.frequencies))
 

@@ -74,9 +74,8 @@ def assess_calls(
         median += 1
     by_calls, by_gaps = _two_animals(counts)
     by_calls -= best + np.log(total)
-    return _ERROR_RATES[median], min(
-        by_calls, by_gaps
-    ) > 0 and by_calls + by_gaps > -_MIXED_DNA_LOG_ODDS
+    # Some assays fail in some populations, which can mimic the gaps. So each sign must be clear.
+    return _ERROR_RATES[median], min(by_calls, by_gaps) > -_MIXED_DNA_LOG_ODDS
 
 
 @jit

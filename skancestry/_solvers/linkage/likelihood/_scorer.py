@@ -38,6 +38,8 @@ _KEPT_BY_BLOCKS = 32
 _CANDIDATES_IN_TUNING = 20
 # Donors that match this part of a sample's windows are evidence for their relatives, so they stay.
 _MIN_MATCHES = 0.01
+# Rough shares give a population that the sample lacks up to about this much.
+_LEAST_UNTYPED_SHARE = 0.03
 # A purebred parent gives a half, which rough shares may understate.
 _PARENT_SHARE = 0.35
 
@@ -101,6 +103,7 @@ class LinkageScorer:
 
     def score(self, sample: Sample, parents: np.ndarray | None = None) -> Evidence:
         """A first cross's `parents`, where they are known, become its first two candidates."""
+        sample = self._at_comparable_snps(sample)
         leading, shares = self._shortlist(sample, is_tuning=parents is not None)
         candidates = leading
         if parents is not None:
@@ -141,6 +144,19 @@ class LinkageScorer:
             is_mixed_dna=is_mixed_dna,
             haplotypes=haplotypes if scorer else replace(haplotypes, quality=1.0),
         )
+
+    def _at_comparable_snps(self, sample: Sample) -> Sample:
+        """Only the shared SNPs, if the sample may descend from a population that lacks the others.
+
+        At those, that population would lose its share to the ones that were typed.
+        """
+        if self.model.shared_snps is None:
+            return sample
+        shared = sample.only(self.model.shared_snps)
+        if not len(shared.informative):
+            return sample
+        on_smaller_chip = self.shortlister.rough_shares(shared)[self.model.on_smaller_chip].sum()
+        return shared if on_smaller_chip > _LEAST_UNTYPED_SHARE else sample
 
     def _shortlist(self, sample: Sample, is_tuning: bool) -> tuple[np.ndarray, np.ndarray]:
         """The candidates, from the likeliest, and the rough shares of all the populations."""

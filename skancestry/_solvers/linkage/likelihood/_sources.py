@@ -75,7 +75,7 @@ class SourceFinder:
         # A new lineage is as likely to branch off anywhere on the tree, so long branches get more.
         self.chances = sisters.drifts / sisters.drifts.sum()
 
-    def __call__(self, candidates: np.ndarray, shares: np.ndarray) -> Sources:
+    def __call__(self, candidates: np.ndarray, shares: np.ndarray, n_calls: float) -> Sources:
         """For `candidates` that are listed from the likeliest, and have these rough `shares`."""
         drift = np.average(self.sisters.drifts[candidates], weights=shares**2)
         reach = min(max(_HERD_DRIFT / drift, _LEAST_REACH), _MOST_REACH)
@@ -94,7 +94,10 @@ class SourceFinder:
         to_listed = np.column_stack([self.between_sisters[:, leading], self.to_centre])
         stand_ins = to_listed.argmin(axis=1)
         stand_ins[leading] = np.arange(len(leading))
-        chances = _SISTER_CHANCE * np.bincount(stand_ins, self.chances, len(leading) + 1)
+        # The listed ones were chosen for their fit, so they inherit the chance of another only as
+        # far as so many calls cannot tell the two apart.
+        is_alike = np.exp(-n_calls / 2 * np.maximum(to_listed.min(axis=1), 0))
+        chances = _SISTER_CHANCE * np.bincount(stand_ins, self.chances * is_alike, len(leading) + 1)
         chances[-1] += _CENTRE_CHANCE
         chances = np.append(chances, _NEAR_SISTER_CHANCE * self.chances[candidates[:n_near]])
 

@@ -12,6 +12,9 @@ from skancestry._solvers.linkage.prior._trees import common_trees
 
 # The chance that an animal has some ancestor whose population the panel lacks.
 _UNKNOWN_CHANCE = 0.1
+# A large panel lacks less. By the rule of succession, all that it lacks is then as likely as so many
+# of its own populations.
+_N_UNSEEN = 2
 # The chance of each of `DISTANCES`. Half of all samples are like the references. The others come
 # from other herds, or the references were typed at SNPs that were chosen to flatter them.
 _DISTANCE_CHANCES = (0.5, 0.15, 0.12, 0.1, 0.08, 0.05)
@@ -49,6 +52,6 @@ class Expectations:
             trees=common_trees(n_populations + 1),
             ages=np.ones(len(GENERATIONS)),
             populations=np.full(n_populations, 1 / n_populations),
-            unknown=_UNKNOWN_CHANCE,
+            unknown=min(_UNKNOWN_CHANCE, _N_UNSEEN / (n_populations + _N_UNSEEN)),
             distances=np.array(_DISTANCE_CHANCES),
         )

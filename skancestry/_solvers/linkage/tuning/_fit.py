@@ -25,6 +25,7 @@ from skancestry._solvers.linkage.tuning._trial import (
 from skancestry._solvers.linkage.tuning._validation import validate
 from skancestry._solvers.linkage.tuning._weights import learn_weights
 from skancestry._solvers.panel._purebreds import has_purebreds_of_all
+from skancestry._solvers.panel._shared_snps import smaller_chips
 from skancestry._solvers.phasing._blocks import estimate_phase, is_dense
 from skancestry._solvers.phasing._donor_panel import DEALT_CM, dealt_stretches
 from skancestry._solvers.phasing._unmarking import phase_for_storage
@@ -45,7 +46,10 @@ _MAX_LD_SAMPLES = 200
 _MAX_COPIED_SNPS = 40_000
 # The fewest first crosses that are bred. Every population is a parent of some.
 _MIN_FIRST_CROSSES = 40
-# So many of them are enough for the two weights.
+# Few SNPs say little in each cross, so more are bred: this many calls' worth, up to a limit.
+_FIRST_CROSS_CALLS = 30_000
+_MAX_FIRST_CROSSES = 240
+# Otherwise so many of them are enough for the two weights.
 _N_WEIGHED = 60
 # So many are scored again at each lower call rate.
 _N_THINNED = 16
@@ -75,6 +79,8 @@ def fit_linkage_model(
     redundancy = _redundancy(X.take(rows=sampled), Y[sampled], panel.frequencies, windows)
     model = _untuned(window_size, panel.frequencies, inbreeding(panel), redundancy)
     model = replace(model, relatedness=1 - float(panel.families.weights.mean()))
+    if not windows.is_linked and (chips := smaller_chips(X, Y)):
+        model = replace(model, on_smaller_chip=chips[0], shared_snps=chips[1])
     copies = windows.is_linked and has_purebreds_of_all(Y)
     if copies and not X.is_phased and not is_dense(panel.genetic_map):
         panel = _phased_in_blocks(panel, rng)
@@ -138,7 +144,10 @@ def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, n
     The trials then use them too.
     """
     last = trials[-1]
-    count = max(_MIN_FIRST_CROSSES, len(last.model.frequencies)) // len(trials)
+    n_populations, n_snps = last.model.frequencies.shape
+    n_needed = min(_FIRST_CROSS_CALLS // n_snps, _MAX_FIRST_CROSSES)
+    count = max(_MIN_FIRST_CROSSES, n_populations, n_needed) // len(trials)
+    n_weighed = max(_N_WEIGHED, n_needed)
     bred = [trial.first_crosses(count) for trial in trials]
     learned, affinities, confusion = {}, None, None
     if last.model.donors:
@@ -148,18 +157,18 @@ def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, n
         found = []
         for trial, (samples, parents) in zip(trials, bred):
             trial.use(**learned)
-            thinned = [_thinned(sample, call_rate, rng) for sample in samples[:most]]
+            thinned = [each.only(rng.random(len(each.calls), np.float32) < call_rate) for each in samples[:most]]
             found.extend(score_first_crosses(trial.scorer, thinned, parents, trial.n_jobs))
         return found
 
     weigh = partial(learn_weights, window_size=last.model.window_size)
     crosses = scored(1.0, None)
-    by_frequency = best = weigh(crosses[:_N_WEIGHED], None)
+    by_frequency = best = weigh(crosses[:n_weighed], None)
     if last.model.donors:
         sizes = effective_donors(last.split.train)
         affinities = learn_affinities(crosses + last.singletons(), sizes)
         confusion = confusion_of(affinities, sizes)
-        best = weigh(crosses[:_N_WEIGHED], confusion)
+        best = weigh(crosses[:n_weighed], confusion)
         if best.loss > (1 - _MIN_COPYING_GAIN) * by_frequency.loss:
             best, affinities, confusion, learned = by_frequency, None, None, {"donors": None}
     fewer = [scored(call_rate, _N_THINNED // len(trials)) for call_rate in CALL_RATES[:-1]]
@@ -175,11 +184,6 @@ def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, n
     for trial in trials:
         trial.use(**learned)
     return learned, affinities
-
-
-def _thinned(sample: Sample, call_rate: float, rng: np.random.Generator) -> Sample:
-    is_kept = rng.random(len(sample.calls), np.float32) < call_rate
-    return Sample(np.where(is_kept, sample.calls, np.int8(-1)))
 
 
 def choose_window_size(genetic_map: GeneticMap, n_snps: int) -> float:
