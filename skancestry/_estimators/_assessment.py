@@ -12,7 +12,7 @@ import pandas as pd
 from skancestry._solvers.panel._unexplained import Diagnoses
 
 DEFAULT_OUTPUTS = ("unexplained", "unexplained_share", "assignment", "pedigrees", "tracts")
-OUTPUTS = (*DEFAULT_OUTPUTS, "draws")
+OUTPUTS = (*DEFAULT_OUTPUTS, "likeliest_tree", "draws")
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,9 @@ class Assessment:
         The share of this sample's genome that ``shares`` can be expected to misassign.
     assignment : ndarray of shape (n_samples, n_populations + 1)
         If the sample is purebred, the probability that it is of each population, or last of none.
+    likeliest_tree : list
+        Each sample's first pedigree, or None for an older mixture, where ``outputs`` names it. It
+        takes less time than ``pedigrees``.
     """
 
     shares: np.ndarray
@@ -67,6 +70,7 @@ class Assessment:
     unexplained_nearest: list[Any] | None = None
     expected_error: np.ndarray | None = None
     assignment: np.ndarray | None = None
+    likeliest_tree: list[Any] | None = None
 
     @property
     def _draws_hold_unknown(self) -> bool:

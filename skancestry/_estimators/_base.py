@@ -118,8 +118,8 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
 
         With ``level=None`` it spends no time on intervals. ``outputs`` names the parts to compute
         besides, of ``"unexplained"`` (the flag), ``"unexplained_share"`` (with its nearest
-        populations), ``"assignment"``, ``"pedigrees"``, ``"tracts"`` and ``"draws"``; by default
-        all but the last.
+        populations), ``"assignment"``, ``"pedigrees"``, ``"tracts"``, ``"likeliest_tree"``
+        and ``"draws"``; by default all but the last two.
         """
         if level is not None and not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
-from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
+from skancestry._solvers.linkage.summaries._pedigrees import Pedigree
 from skancestry._solvers.panel._unexplained import POOR_CALLS
 from skancestry.io._results import name_tracts
 
@@ -81,9 +81,9 @@ class Findings:
         found = self.assessment
         if found and found.unexplained_share is not None:
             parts.append(self._by_sample(found.unexplained_share, ["unexplained_share"]))
-        if found and found.pedigrees is not None:
+        if found and found.likeliest_tree is not None:
             reasons = [""] * len(found.shares) if found.flag_reason is None else found.flag_reason
-            rows = list(map(_likeliest_tree, found.pedigrees, reasons))
+            rows = list(map(_in_cells, found.likeliest_tree, reasons))
             parts.append(self._by_sample(rows, ["pedigree", "pedigree_probability"]))
         if found and intervals:
             parts.append(self._by_sample(found.low, self.populations).add_prefix("low:"))
@@ -112,8 +112,7 @@ class Findings:
         return rows.reindex(range(len(self.samples))).set_axis(self.samples)
 
 
-def _likeliest_tree(posterior: PedigreePosterior, reason: str) -> tuple[str | None, float]:
-    if posterior.older_mixture or reason == POOR_CALLS:
+def _in_cells(tree: Pedigree | None, flag_reason: str) -> tuple[str | None, float]:
+    if tree is None or flag_reason == POOR_CALLS:
         return None, np.nan
-    best = posterior.pedigrees[0]
-    return "|".join(map(str, best.ancestors)), best.probability
+    return "|".join(map(str, tree.ancestors)), tree.probability

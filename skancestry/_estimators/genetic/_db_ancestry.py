@@ -154,6 +154,8 @@ class DBAncestry(PosteriorEstimator):
         self, X: Any, level: float | None = 0.95, outputs: Collection[str] | None = None
     ) -> Assessment:
         """Shares, intervals, flags and family trees, from one run of the chains."""
+        if outputs is not None and "likeliest_tree" in outputs:
+            outputs = [*outputs, "pedigrees"]  # They tell whether its chains converged.
         found = super().assess(X, level, outputs)
         if len(rows := np.flatnonzero([not each.converged for each in found.pedigrees or []])):
             warnings.warn(
@@ -193,7 +195,7 @@ class DBAncestry(PosteriorEstimator):
         lengths = _AUTO_LENGTHS if self.n_iter == "auto" else [int(self.n_iter)]
         is_cheap = is_mostly_mapped(self.map_) and len(windows.gaps) < _FEW_WINDOWS
         length = lengths[0] * 2 if is_cheap else lengths[0] // 2
-        effort = Effort(lengths=(length,), n_chains=self.n_chains, n_draws=_N_GENOMES)
+        effort = Effort.fixed(length, self.n_chains, _N_GENOMES)
         return PedigreeReader(
             self.model_, self.map_, lengths, effort, self.n_jobs, self.prior, self.proposal
         )

@@ -120,12 +120,20 @@ class PosteriorEstimator(GeneticEstimator):
                 found["tracts"] = posterior.paths()
             if "draws" in outputs and (draws := posterior.draws()):
                 found["draws"] = replace(draws, interval_sd=self.validation_.sd(posterior))
-            return {name: value for name, value in found.items() if value is not None}
+            found = {name: value for name, value in found.items() if value is not None}
+            if "likeliest_tree" in outputs and posterior.draws():
+                found["likeliest_tree"] = posterior.likeliest_tree(names)
+            return found
 
         rows = self._describe_each(X, describe)
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
         diagnoses = Diagnoses.of(columns.pop("diagnoses")) if "diagnoses" in columns else None
-        for name in columns.keys() - {"pedigrees", "draws", "unexplained_nearest"}:
+        for name in columns.keys() - {
+            "pedigrees",
+            "likeliest_tree",
+            "draws",
+            "unexplained_nearest",
+        }:
             columns[name] = np.array(columns[name])
         if "tracts" in columns:
             columns["tracts"] = windows.tracts(columns["tracts"], self._fitted_classes)

@@ -79,6 +79,11 @@ class Posterior:
         """The posterior over family trees."""
         return None
 
+    def likeliest_tree(self, names: Sequence[Hashable]) -> Any:
+        """The first of its pedigrees. None for an older mixture."""
+        found = self.pedigree(names, 0.95)
+        return None if found.older_mixture else found.pedigrees[0]
+
     def summary(self) -> Posterior:
         """The shares and their intervals, without the tables that they came from."""
         return self

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,8 +94,8 @@ class LinkageModel:
         return _interpolate(call_rate, np.array([1, (1 + self.tempering) / 2, self.tempering]))
 
 
-_LOG_CALL_RATES = np.log(CALL_RATES)
-
-
 def _interpolate(call_rate: float, values: np.ndarray) -> float:
-    return float(np.interp(np.log(max(call_rate, CALL_RATES[0])), _LOG_CALL_RATES, values))
+    """Linearly in the logarithm of the call rate, in which `CALL_RATES` are evenly spaced."""
+    place = math.log(max(call_rate / CALL_RATES[0], 1), CALL_RATES[1] / CALL_RATES[0])
+    below = min(int(place), len(CALL_RATES) - 2)
+    return float(values[below] + (place - below) * (values[below + 1] - values[below]))

@@ -9,6 +9,7 @@ its sister also describes another herd of it, whose animals lack the drift of th
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -61,12 +62,12 @@ class Sisters:
         weights = blends + own_weights[:, None] * contrasts
         return cls(weights, np.maximum(drifts, _LEAST_DRIFT), distances)
 
-    @property
+    @cached_property
     def lost_alleles(self) -> float:
         """The frequency to expect in a typical sister of an allele that the whole panel lacks."""
         return float(np.median(self.weights[:, -1])) / 2
 
-    @property
+    @cached_property
     def typical_drift(self) -> float:
         """The drift to expect of a population that the panel lacks."""
         return float(np.median(self.drifts))

@@ -44,7 +44,7 @@ _RIVALS = 16
 _STRETCH_CM = 24.0
 _MAX_KEPT_REFERENCES = 64
 _N_TRIAL_ROUNDS, _PHASING_FELLOWS = 3, 30
-_TRIAL_EFFORT = Effort(lengths=(1000,), n_chains=2, n_draws=120)
+_TRIAL_EFFORT = Effort.fixed(1000, n_chains=2, n_draws=120)
 
 
 def fit_pedigree_model(

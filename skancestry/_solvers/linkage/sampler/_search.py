@@ -7,9 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from skancestry._kernels import jit
 from skancestry._solvers.linkage._state import (
     GENERATIONS,
     OLD_GENERATIONS,
+    STATE,
+    UNITS,
     mixture_state,
     parent_shares,
     tree_states,
@@ -19,12 +22,12 @@ from skancestry._solvers.linkage.sampler._metropolis import Target, run_chains, 
 
 # First crosses are enumerated where one parent is among so many of the leading candidates.
 _N_LEADING_PARENTS = 3
+# The other is unknown, or among so many of them.
+_N_LEADING_MATES = 16
 # The pilot chains start at this power of the likelihood, so that they can leave poor modes.
 _FIRST_POWER = 0.3
 # The pilot that starts from the admixture model's shares starts at about 25 generations.
 _FIRST_RATE = 7
-# A pilot warms up for this part of a chain's length, and then runs for as long again.
-_PILOT_PART = 0.3
 # A pilot that ends within so many nats of a negligible mode is replaced by the best one.
 _POOR_START = 5.0
 # Each pilot reports so many of the states that it visits.
@@ -33,8 +36,15 @@ _PILOT_DRAWS = 12
 _NEGLIGIBLE = 20.0
 # The part of a leap's units that go to any source, so that a mixture with one more can leap back.
 _LEAK = 0.02
-# Shares are stable once the chains' means differ by less than a draw does from them, or than this.
-_STABLE_SHARE = 0.01
+# Chains agree once their means stray by this part of what a draw does. Each chain is then worth
+# about ten independent draws.
+_AGREEMENT = 0.35
+# They also agree if their means stray by less than this share of the genome.
+_STABLE_SHARE = 0.007
+# Leaps draw exactly among the simple crosses, so short chains try one at every other iteration.
+_SIMPLE_LEAP_INTERVAL = 2
+# Short chains are trusted if this part of their draws are simple crosses.
+_MOSTLY_SIMPLE = float(__import__("os").environ.get("MS", 0.6))
 # A mixture has more states than a tree, and its chains take smaller steps.
 _SLOWER_WHEN_OLD = 3
 
@@ -43,13 +53,22 @@ _SLOWER_WHEN_OLD = 3
 class Effort:
     """How long to sample.
 
-    The chains run for each of the ``lengths`` in turn, until they agree. Between them they keep
-    ``n_draws`` states.
+    Each pilot takes ``pilot`` steps to warm up and as many to explore. The chains then run for
+    ``shortest`` iterations, and double their length until they agree or reach ``longest``. Between
+    them they keep ``n_draws`` states.
     """
 
-    lengths: tuple[int, ...]
+    pilot: int
+    shortest: int
+    longest: int
     n_chains: int
     n_draws: int
+
+    @classmethod
+    def fixed(cls, length: int, n_chains: int, n_draws: int) -> Effort:
+        """Chains of this length, after pilots of a third of it."""
+        lengths = {"pilot": length // 3, "shortest": length, "longest": length}
+        return cls(**lengths, n_chains=n_chains, n_draws=n_draws)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,49 +85,63 @@ def simple_crosses(target: Target) -> np.ndarray:
 
     The result has shape (n_distances, n_crosses). The purebreds come first, in the sources' order.
     """
-    trees = _simple_trees(len(target.prior.sources), len(target.prior.distances)).copy()
+    prior = target.prior
+    trees = _simple_trees(len(prior.sources), prior.n_known, len(prior.distances)).copy()
     score_trees(target, trees.ravel())
     return trees
 
 
 @lru_cache(maxsize=64)
-def _simple_trees(n_sources: int, n_distances: int) -> np.ndarray:
+def _simple_trees(n_sources: int, n_known: int, n_distances: int) -> np.ndarray:
     pairs = [(source, source) for source in range(n_sources)]
     for first in range(min(_N_LEADING_PARENTS, n_sources)):
-        pairs += [(first, second) for second in range(first + 1, n_sources)]
+        mates = [*range(min(_N_LEADING_MATES, n_known)), *range(n_known, n_sources)]
+        pairs += [(first, second) for second in mates if second > first]
     trees = np.tile(tree_states(np.repeat(pairs, 4, axis=1)), (n_distances, 1))
     trees["distance"] = np.arange(n_distances)[:, None]
     return trees
+
+
+def sample_if_simple(
+    target: Target, trees: np.ndarray, shares: np.ndarray, effort: Effort, rng: np.random.Generator
+) -> Chains | None:
+    """Short chains, if they show that the sample is probably one of the simple crosses, `trees`."""
+    modes, starts = _find_modes(target, trees.ravel(), shares, effort, rng)
+    if starts["log_posterior"].max() > trees["log_posterior"].max():
+        return None
+    n_draws = effort.n_draws // len(starts)
+    modes = modes._replace(interval=_SIMPLE_LEAP_INTERVAL)
+    draws, n_accepted = run_chains(target, modes, starts, 1.0, 0, effort.shortest, n_draws, rng)
+    slots = draws["slots"].reshape(-1, 2, 4)
+    if (slots == slots[..., :1]).all(axis=(1, 2)).mean() < _MOSTLY_SIMPLE:
+        return None
+    rate = n_accepted / (effort.shortest * len(starts))
+    return Chains(draws=draws, n_iterations=effort.shortest, acceptance_rate=rate)
 
 
 def sample_states(
     target: Target, trees: np.ndarray, shares: np.ndarray, effort: Effort, rng: np.random.Generator
 ) -> Chains:
     """Run chains from the best of some scored `trees`, and from the admixture model's `shares`."""
-    modes, starts = _find_modes(
-        target, trees.ravel(), shares, effort.lengths[0], max(effort.n_chains, 2), rng
-    )
-    states, n_sources = np.resize(starts, effort.n_chains), len(shares)
+    modes, starts = _find_modes(target, trees.ravel(), shares, effort, rng)
+    states, n_draws = np.resize(starts, effort.n_chains), -(-effort.n_draws // effort.n_chains)
     is_old = GENERATIONS[states["rate"] * (states["is_tree"] == 0)].max() > OLD_GENERATIONS
-    n_draws = -(-effort.n_draws // effort.n_chains)
-    for length in effort.lengths:
-        length = max(length * (_SLOWER_WHEN_OLD if is_old else 1), n_draws)
-        draws, n_accepted = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
-        if _agree(draws, n_sources):
-            break
+    slowness = _SLOWER_WHEN_OLD if is_old else 1
+    length = max(slowness * effort.shortest, n_draws)
+    draws, n_accepted = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
+    while length < slowness * effort.longest and not _agree(draws):
+        later, n_more = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
+        draws = np.concatenate([draws, later], axis=1, dtype=STATE)[:, 1::2].copy()
+        length, n_accepted = 2 * length, n_accepted + n_more
     rate = n_accepted / (length * len(states))
     return Chains(draws=draws, n_iterations=length, acceptance_rate=rate)
 
 
 def _find_modes(
-    target: Target,
-    trees: np.ndarray,
-    shares: np.ndarray,
-    length: int,
-    n_chains: int,
-    rng: np.random.Generator,
+    target: Target, trees: np.ndarray, shares: np.ndarray, effort: Effort, rng: np.random.Generator
 ) -> tuple[Modes, np.ndarray]:
     """Anneal a few pilot chains. Returns where leaps may go, and where the chains should start."""
+    n_chains = max(effort.n_chains, 2)
     best_tree = trees[[trees["log_posterior"].argmax()]]
     guide = target.proposal.mean(axis=0)
     drawn = np.searchsorted(
@@ -118,7 +151,7 @@ def _find_modes(
     pilots = [best_tree, tree_states(drawn)]
     if target.prior.has_mixtures:
         pilots.append(mixture_state(shares, _FIRST_RATE))
-    n_steps = max(int(length * _PILOT_PART), _PILOT_DRAWS)
+    n_steps = max(effort.pilot, _PILOT_DRAWS)
     schedule = _FIRST_POWER, n_steps, n_steps, _PILOT_DRAWS
     visited = run_chains(target, NO_MODES, np.concatenate(pilots), *schedule, rng)[0]
 
@@ -138,8 +171,28 @@ def _find_modes(
     return modes, starts
 
 
-def _agree(draws: np.ndarray, n_sources: int) -> bool:
-    shares = parent_shares(draws.ravel(), n_sources).mean(axis=1).reshape(*draws.shape, -1)
-    means = shares.mean(axis=1, keepdims=True)
-    between = np.abs(means - means.mean(axis=0)).sum(axis=2).mean()
-    return between < max(np.abs(shares - means).sum(axis=2).mean(), 2 * _STABLE_SHARE)
+def _agree(draws: np.ndarray) -> bool:
+    between, within = _spreads(draws, draws["populations"].max() + 1)
+    return between < max(_AGREEMENT * within, _STABLE_SHARE)
+
+
+@jit
+def _spreads(draws: np.ndarray, n_sources: int) -> tuple[float, float]:
+    """The mean misassigned share between a chain's mean and all chains', and between a draw's."""
+    n_chains, n_draws = draws.shape
+    means, overall = np.zeros((n_chains, n_sources)), np.zeros(n_sources)
+    for chain in range(n_chains):
+        for draw in draws[chain]:
+            for i in range(draw.size):
+                share = (draw.units[0, i] + draw.units[1, i]) / (2 * UNITS * n_draws)
+                means[chain, draw.populations[i]] += share
+                overall[draw.populations[i]] += share / n_chains
+    between = within = 0.0
+    for chain in range(n_chains):
+        for source in range(n_sources):
+            between += max(means[chain, source] - overall[source], 0.0) / n_chains
+        for draw in draws[chain]:
+            for i in range(draw.size):
+                share = (draw.units[0, i] + draw.units[1, i]) / (2 * UNITS)
+                within += max(share - overall[draw.populations[i]], 0.0) / draws.size
+    return between, within

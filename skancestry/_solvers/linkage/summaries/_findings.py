@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 
 from skancestry._solvers.decoders._posterior import Diagnosis
@@ -9,6 +11,7 @@ from skancestry._solvers.linkage._problem import Problem
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.sampler._search import Chains
 from skancestry._solvers.linkage.summaries._draws import UNKNOWN, AncestryDraws
+from skancestry._solvers.linkage.summaries._pedigrees import Pedigree, likeliest_tree
 from skancestry._solvers.linkage.summaries._posterior import SampledPosterior
 from skancestry._solvers.panel._unexplained import INBRED, POOR_CALLS, UNKNOWN_POPULATION
 
@@ -66,6 +69,9 @@ class LinkagePosterior(SampledPosterior):
         if not (unexplained := self.unexplained_share()):
             return self.shares()
         return self.shares() + unexplained * self.unexplained_blend()
+
+    def likeliest_tree(self, names: Sequence[Hashable]) -> Pedigree | None:
+        return likeliest_tree(self.chains, self.draws(), self.populations, names)
 
     def assignment(self) -> np.ndarray:
         return self.problem.assignment()

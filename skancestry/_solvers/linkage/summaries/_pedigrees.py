@@ -119,6 +119,23 @@ def nearest_trees(
     return slots, (classes != OLD) & (is_near | is_pure | (classes == F1) | (classes == F2))
 
 
+def likeliest_tree(
+    chains: Chains, draws: AncestryDraws, populations: np.ndarray, names: Sequence[Hashable]
+) -> Pedigree | None:
+    """The first pedigree that `summarise` would list, or None for an older mixture."""
+    states = chains.draws.ravel()
+    slots, is_tree = nearest_trees(states, draws, populations)
+    if is_tree.mean() < 0.5:
+        return None
+    firsts, counts = _commonest(slots[is_tree], states["log_posterior"][is_tree])
+    return _named(slots[is_tree][firsts[0]], [*names, UNKNOWN_NAME], counts[0] / len(slots))
+
+
+def _named(slots: np.ndarray, names: Sequence[Hashable], probability: float) -> Pedigree:
+    ancestors = tuple(names[k] for k in arrange(slots.tolist()))
+    return Pedigree(ancestors, TREES[tree_numbers(slots[None])[0]], float(probability))
+
+
 def summarise_trees(
     chains: Chains,
     slots: np.ndarray,
@@ -133,11 +150,7 @@ def summarise_trees(
     slots, scores = slots[is_counted], chains.draws["log_posterior"].ravel()[is_counted]
     trees = tree_numbers(slots)
     pedigrees = [
-        Pedigree(
-            tuple(names[k] for k in arrange(slots[i].tolist())),
-            TREES[trees[i]],
-            float(tree_probability * count / len(slots)),
-        )
+        _named(slots[i], names, tree_probability * count / len(slots))
         for i, count in zip(*_commonest(slots, scores))
     ]
     populations, shares = pedigree_shares(slots)

@@ -15,7 +15,10 @@ from skancestry._solvers.linkage.sampler._search import Chains
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 from skancestry._solvers.linkage.summaries._estimate import credible_intervals
 from skancestry._solvers.linkage.summaries._local import LocalChains
-from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior, summarise
+from skancestry._solvers.linkage.summaries._pedigrees import (
+    PedigreePosterior,
+    summarise,
+)
 
 
 class DrawnPosterior(Posterior):

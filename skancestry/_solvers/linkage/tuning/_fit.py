@@ -10,7 +10,6 @@ import numpy as np
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import Matrix, PackedMatrix
 from skancestry._solvers.genome._panel import MIN_FREQUENCY, Panel
-from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.linkage._model import CALL_RATES, LinkageModel
 from skancestry._solvers.linkage.likelihood._genome import UNMAPPED_MORGANS
@@ -157,7 +156,10 @@ def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, n
         found = []
         for trial, (samples, parents) in zip(trials, bred):
             trial.use(**learned)
-            thinned = [each.only(rng.random(len(each.calls), np.float32) < call_rate) for each in samples[:most]]
+            thinned = [
+                each.only(rng.random(len(each.calls), np.float32) < call_rate)
+                for each in samples[:most]
+            ]
             found.extend(score_first_crosses(trial.scorer, thinned, parents, trial.n_jobs))
         return found
 
