@@ -43,8 +43,6 @@ class Modes(NamedTuple):
         The parents' shares in the best mixture. It is empty if there is none.
     rate, distance : int
         That mixture's.
-    interval : int
-        A chain tries a leap once in so many iterations.
     """
 
     keys: np.ndarray
@@ -54,7 +52,6 @@ class Modes(NamedTuple):
     shares: Floats
     rate: int
     distance: int
-    interval: int = 12
 
 
 NO_MODES = Modes(

@@ -21,6 +21,8 @@ from skancestry._solvers.linkage.sampler._tree_moves import pedigree_key, propos
 
 # The scores of so many states are remembered, since chains keep proposing the same ones.
 _CACHE_SIZE = 1 << 12
+# Every so many iterations, a chain tries a leap to another mode.
+_LEAP_INTERVAL = 12
 # The chance of a jump between a tree and a mixture that rounds to it.
 _JUMP_CHANCE = 0.15
 # The chance of a step to another distance.
@@ -115,7 +117,7 @@ def run_chains(
             is_first, move, log_ratio, ratio = iteration < -n_warm_up, rng.random(), 0.0, 1.0
             if is_first:
                 pass
-            elif iteration >= 0 and iteration % modes.interval == 0 and len(modes.keys):
+            elif iteration >= 0 and iteration % _LEAP_INTERVAL == 0 and len(modes.keys):
                 log_ratio = propose_leap(modes, trial, rng)
                 ratio = 1.0 * (log_ratio > -np.inf)
             elif move < distance_chance:

@@ -41,10 +41,6 @@ _LEAK = 0.02
 _AGREEMENT = 0.35
 # They also agree if their means stray by less than this share of the genome.
 _STABLE_SHARE = 0.007
-# Leaps draw exactly among the simple crosses, so short chains try one at every other iteration.
-_SIMPLE_LEAP_INTERVAL = 2
-# Short chains are trusted if this part of their draws are simple crosses.
-_MOSTLY_SIMPLE = float(__import__("os").environ.get("MS", 0.6))
 # A mixture has more states than a tree, and its chains take smaller steps.
 _SLOWER_WHEN_OLD = 3
 
@@ -100,23 +96,6 @@ def _simple_trees(n_sources: int, n_known: int, n_distances: int) -> np.ndarray:
     trees = np.tile(tree_states(np.repeat(pairs, 4, axis=1)), (n_distances, 1))
     trees["distance"] = np.arange(n_distances)[:, None]
     return trees
-
-
-def sample_if_simple(
-    target: Target, trees: np.ndarray, shares: np.ndarray, effort: Effort, rng: np.random.Generator
-) -> Chains | None:
-    """Short chains, if they show that the sample is probably one of the simple crosses, `trees`."""
-    modes, starts = _find_modes(target, trees.ravel(), shares, effort, rng)
-    if starts["log_posterior"].max() > trees["log_posterior"].max():
-        return None
-    n_draws = effort.n_draws // len(starts)
-    modes = modes._replace(interval=_SIMPLE_LEAP_INTERVAL)
-    draws, n_accepted = run_chains(target, modes, starts, 1.0, 0, effort.shortest, n_draws, rng)
-    slots = draws["slots"].reshape(-1, 2, 4)
-    if (slots == slots[..., :1]).all(axis=(1, 2)).mean() < _MOSTLY_SIMPLE:
-        return None
-    rate = n_accepted / (effort.shortest * len(starts))
-    return Chains(draws=draws, n_iterations=effort.shortest, acceptance_rate=rate)
 
 
 def sample_states(
