@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -18,6 +18,7 @@ from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._likelihood_input import is_too_shallow, usable_references
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._admixture import Admixture
+from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._estimators.genetic._linkage_hmm import LinkageHMM
 from skancestry._estimators.genetic._local import LocalEstimator, SampleLocal
 from skancestry._genotypes import AlleleFrequencies, Genotypes
@@ -29,7 +30,7 @@ from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._solvers.validation._calibration import RECENT_CROSSES, Validation
 
 
-class AutoAncestry(FitsFrequencies, LocalEstimator):
+class AutoAncestry(FitsFrequencies, LocalEstimator, LearnsFromCohort):
     """The default: `LinkageHMM`, with all that the panel offers, and the error to expect of it.
 
     It learns how far to trust haplotypes and allele frequencies, and uses a map and phase where
@@ -52,6 +53,9 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
     ----------
     classes_ : ndarray of shape (n_populations,)
         The populations, in the order of the columns of `predict`.
+    transduction_ : ndarray of shape (n_samples, n_populations)
+        The shares of the rows of X. Those without a label are learned from, as by `adapt`, and
+        are NaN if they have too few calls.
     estimators_ : list
         The one chosen model, fitted.
     expected_errors_ : dict
@@ -131,6 +135,30 @@ class AutoAncestry(FitsFrequencies, LocalEstimator):
     def _fit_input(self, X: Any) -> Matrix:
         matrix = super()._fit_input(X)
         return usable_references(matrix, self, fits_likelihoods=is_too_shallow(matrix))
+
+    def _fit_panel(self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
+        super()._fit_panel(X, Y, labelled, groups)
+        shares, (model,) = np.where(labelled[:, None], Y, np.nan), self.estimators_
+        is_read = ~labelled
+        if is_read.any():
+            is_read &= model._usable_calls(X) >= model.min_calls_
+        if is_read.any():
+            cohort = X.take(rows=is_read)
+            if isinstance(model, LinkageHMM):
+                model = model._adapted([cohort])
+            shares[is_read] = np.concatenate(list(cohort.map_rows(model._predict)))
+            self.estimators_ = [model]
+        self.transduction_ = self._widen(shares)
+
+    def _adapted(self, cohort: Sequence[Matrix]) -> Self:
+        if not isinstance(model := self._reader_of(cohort[0]), LinkageHMM) or self.local_estimator_:
+            raise ValueError(
+                f"This model chose {type(self.estimators_[0]).__name__}, which cannot adapt to a "
+                "cohort. Fit it again, on references that have calls."
+            )
+        adapted = copy(self)
+        adapted.estimators_ = [model._adapted(cohort)]
+        return adapted
 
     def _fit(self, X: Matrix, Y: np.ndarray, families: Families) -> None:
         self.n_purebreds_ = dict(zip(self._fitted_classes.tolist(), map(len, purebred_members(Y))))

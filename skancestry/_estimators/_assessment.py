@@ -12,7 +12,7 @@ import pandas as pd
 from skancestry._solvers.panel._unexplained import Diagnoses
 
 DEFAULT_OUTPUTS = ("unexplained", "unexplained_share", "assignment", "pedigrees", "tracts")
-OUTPUTS = (*DEFAULT_OUTPUTS, "likeliest_tree", "draws")
+OUTPUTS = (*DEFAULT_OUTPUTS, "likeliest_tree", "draws", "hypotheses")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class Assessment:
     likeliest_tree : list
         Each sample's first pedigree, or None for an older mixture, where ``outputs`` names it. It
         takes less time than ``pedigrees``.
+    hypotheses : list
+        What the default's ``mixture`` needs of each sample, where ``outputs`` names it.
     """
 
     shares: np.ndarray
@@ -71,6 +73,7 @@ class Assessment:
     expected_error: np.ndarray | None = None
     assignment: np.ndarray | None = None
     likeliest_tree: list[Any] | None = None
+    hypotheses: list[Any] | None = None
 
     @property
     def _draws_hold_unknown(self) -> bool:

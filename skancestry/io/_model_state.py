@@ -69,7 +69,8 @@ class Encoder:
             return {"record": name, "fields": self._named(state, where)}
         if estimator_class(name) is cls:
             parameters = value.get_params(deep=False)
-            fitted = {key: item for key, item in vars(value).items() if key not in parameters}
+            others = {*parameters, *getattr(value, "_unsaved", ())}
+            fitted = {key: item for key, item in vars(value).items() if key not in others}
             return {
                 "estimator": name,
                 "parameters": self._named(parameters, name),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +16,9 @@ from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators._sklearn import Interval
 from skancestry._estimators.genetic._local import ChromosomeEstimator
-from skancestry._kernels import Matrix
+from skancestry._kernels import Matrix, single_threaded_blas
+from skancestry._estimators.genetic._cohort import LearnsFromCohort
+from skancestry._solvers.cohort._adaptation import FoldReader, Folds, adapt, choose_teachers
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
@@ -32,7 +36,7 @@ from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._solvers.validation._calibration import Validation
 
 
-class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
+class LinkageHMM(FitsFrequencies, ChromosomeEstimator, LearnsFromCohort):
     """Follow each parent's ancestry along the chromosomes, from unphased genotypes.
 
     Each of a sample's two copies is a Markov chain. With that parent's shares ``q``,
@@ -98,7 +102,10 @@ class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
         **ChromosomeEstimator._parameter_constraints,
         "n_iter": [AUTO, Interval(Integral, 200, None, closed="left")],
     }
+    folds_: Folds | None
     _takes_likelihoods = _assigns = True
+    # The folds of an adapted model hold some of its cohort's calls.
+    _unsaved = ("folds_",)
 
     def __init__(
         self,
@@ -167,8 +174,25 @@ class LinkageHMM(FitsFrequencies, ChromosomeEstimator):
     def _windows(self) -> Windows:
         return make_windows(self.map_, self.model_.window_size)
 
-    def _reader(self, windows: Windows) -> LinkageReader:
+    def _reader(self, windows: Windows) -> LinkageReader | FoldReader:
+        if folds := getattr(self, "folds_", None):
+            return FoldReader(folds, windows, self.n_iter)
         return LinkageReader(self.model_, windows, self.n_iter)
+
+    def _adapted(self, cohort: Sequence[Matrix]) -> Self:
+        windows, ends = self._read_windows(), np.cumsum([X.shape[0] for X in cohort])
+        chosen, teachers = choose_teachers(ends[-1], len(windows.snps), self.seed_), []
+        for X, end, rows in zip(cohort, ends, np.split(chosen, np.searchsorted(chosen, ends))):
+            if len(rows):
+                part = windows.ordered(X.take(rows=rows - end + X.shape[0])).load()
+                usable = np.flatnonzero(part.effective_calls() >= self.min_calls_)
+                teachers += [partial(Sample.of, part, row) for row in usable]
+        adapted = copy(self)
+        with single_threaded_blas():
+            adapted.model_, adapted.folds_ = adapt(
+                self.model_, windows, teachers, self.seed_, self.n_iter, self.n_jobs
+            )
+        return adapted
 
     def _diagnose(self, X: Matrix) -> Diagnoses:
         rows: list[Any] = self._describe_each(X, lambda posterior: posterior.diagnosis())

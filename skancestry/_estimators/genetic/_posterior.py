@@ -12,6 +12,8 @@ from skancestry._estimators._assessment import Assessment, with_diagnoses
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._base import GeneticEstimator
 from skancestry._kernels import Matrix, run_each, single_threaded_blas
+from skancestry._solvers.cohort._hypotheses import Hypotheses
+from skancestry._solvers.linkage.summaries._findings import LinkagePosterior
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
@@ -28,6 +30,8 @@ _LEAST_UNEXPLAINED = 0.005
 _MOST_NEAREST = 3
 # Each of them stands in for at least this part of what the nearest one does.
 _LEAST_NEAREST = 0.5
+# The parts of an `Assessment` that are lists, and not arrays.
+_LISTED = {"pedigrees", "likeliest_tree", "draws", "hypotheses", "unexplained_nearest"}
 
 
 class PosteriorEstimator(GeneticEstimator):
@@ -120,6 +124,8 @@ class PosteriorEstimator(GeneticEstimator):
                 found["tracts"] = posterior.paths()
             if "draws" in outputs and (draws := posterior.draws()):
                 found["draws"] = replace(draws, interval_sd=self.validation_.sd(posterior))
+            if "hypotheses" in outputs and isinstance(posterior, LinkagePosterior):
+                found["hypotheses"] = Hypotheses.of(posterior)
             found = {name: value for name, value in found.items() if value is not None}
             if "likeliest_tree" in outputs and posterior.draws():
                 found["likeliest_tree"] = posterior.likeliest_tree(names)
@@ -128,12 +134,7 @@ class PosteriorEstimator(GeneticEstimator):
         rows = self._describe_each(X, describe)
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
         diagnoses = Diagnoses.of(columns.pop("diagnoses")) if "diagnoses" in columns else None
-        for name in columns.keys() - {
-            "pedigrees",
-            "likeliest_tree",
-            "draws",
-            "unexplained_nearest",
-        }:
+        for name in columns.keys() - _LISTED:
             columns[name] = np.array(columns[name])
         if "tracts" in columns:
             columns["tracts"] = windows.tracts(columns["tracts"], self._fitted_classes)

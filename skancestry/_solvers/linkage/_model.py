@@ -82,6 +82,11 @@ class LinkageModel:
     shared_snps: np.ndarray | None = None
     expectations: Expectations | None = None
 
+    @property
+    def prior_expectations(self) -> Expectations:
+        """Its own ``expectations``, or else the usual ones."""
+        return self.expectations or Expectations.usual(len(self.frequencies))
+
     def weights_at(self, call_rate: float) -> list[float]:
         """Fewer calls repeat each other less, so each counts for more."""
         return [_interpolate(call_rate, each) for each in self.weights.T]

@@ -7,6 +7,7 @@ import numpy as np
 from skancestry._solvers.linkage.likelihood._builder import Weighed
 from skancestry._solvers.linkage.likelihood._scorer import Evidence
 from skancestry._solvers.linkage.likelihood._sources import Sources
+from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import Prior
 from skancestry._solvers.linkage.sampler._metropolis import make_target
 from skancestry._solvers.linkage.sampler._proposals import similar_proposal
@@ -40,10 +41,10 @@ class Problem:
         sources: Sources,
         weighed: Weighed,
         prior: Prior,
-        n_populations: int,
+        expectations: Expectations,
     ) -> None:
         self.evidence, self.sources, self.weighed = evidence, sources, weighed
-        self.n_populations = n_populations
+        self.expectations, self.n_populations = expectations, len(expectations.populations)
         n_sources, n_known = len(sources.weights), len(sources.candidates)
         self.populations = np.append(sources.candidates, np.full(n_sources - n_known, UNKNOWN))
         self.shares = np.zeros(n_sources)

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skancestry._kernels import record
+from skancestry._solvers.genome._trees import TREES
 from skancestry._solvers.linkage._state import GENERATIONS
-from skancestry._solvers.linkage.prior._trees import common_trees
+from skancestry._solvers.linkage.prior._mixtures import AGE_CHANCES
+from skancestry._solvers.linkage.prior._trees import N_SLOTS, common_trees, tree_cells
 
+# Most animals that are tested are purebreds or recent crosses, which trees describe.
+TREE_ODDS = 3
 # The chance that an animal has some ancestor whose population the panel lacks.
 _UNKNOWN_CHANCE = 0.1
 # A large panel lacks less. By the rule of succession, all that it lacks is then as likely as so many
@@ -55,3 +60,22 @@ class Expectations:
             unknown=min(_UNKNOWN_CHANCE, _N_UNSEEN / (n_populations + _N_UNSEEN)),
             distances=np.array(_DISTANCE_CHANCES),
         )
+
+    @property
+    def patterns(self) -> np.ndarray:
+        """The chance of each cell of ``trees``, and then of a free mixture of each age."""
+        odds = np.append(TREE_ODDS * self.trees, self.ages * AGE_CHANCES)
+        return odds / odds.sum()
+
+    @classmethod
+    def of_patterns(cls, patterns: np.ndarray, **others: Any) -> Expectations:
+        """The inverse of `patterns`."""
+        trees, ages = np.split((TREE_ODDS + 1) * patterns, [-len(GENERATIONS)])
+        trees = trees.reshape(len(TREES), -1) / TREE_ODDS
+        return cls(trees=trees, ages=ages / AGE_CHANCES, **others)
+
+    @staticmethod
+    def pattern_of(states: np.ndarray) -> np.ndarray:
+        """Each state's place in `patterns`."""
+        cells = tree_cells(np.ascontiguousarray(states["slots"]))
+        return np.where(states["is_tree"], cells, len(TREES) * (N_SLOTS + 1) + states["rate"])

@@ -32,6 +32,7 @@ _LOGS = np.log(np.maximum(np.arange(2 * UNITS + 1), 1))
 POOLED_RATES = np.full(len(GENERATIONS), 1 / len(GENERATIONS))
 SEPARATE_RATES = GENERATIONS**-2.0 / (GENERATIONS**-2.0).sum()
 _LOG_SEPARATE_RATES = np.log(SEPARATE_RATES)
+AGE_CHANCES = _POOLED_CHANCE * POOLED_RATES + (1 - _POOLED_CHANCE) * SEPARATE_RATES
 
 
 class MixturePrior(NamedTuple):

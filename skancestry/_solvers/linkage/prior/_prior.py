@@ -16,7 +16,7 @@ import numpy as np
 from skancestry._kernels import jit
 from skancestry._solvers.hmm._engine import Floats
 from skancestry._solvers.linkage._state import MAX_POPULATIONS, State
-from skancestry._solvers.linkage.prior._expectations import Expectations
+from skancestry._solvers.linkage.prior._expectations import TREE_ODDS, Expectations
 from skancestry._solvers.linkage.prior._mixtures import mixture_log_prior, mixture_prior
 from skancestry._solvers.linkage.prior._trees import (
     classify,
@@ -24,9 +24,6 @@ from skancestry._solvers.linkage.prior._trees import (
     log_prior_of_partitions,
     uniform_trees,
 )
-
-# Most animals that are tested are purebreds or recent crosses, which trees describe.
-_TREE_ODDS = 3
 
 
 class Prior(NamedTuple):
@@ -89,7 +86,7 @@ def _prior(expected: Expectations, n_names: int, has_mixtures: bool) -> Prior:
     pooled, separate = mixture_prior(n_names)
     weights = expected.populations * len(expected.populations)
     return Prior(
-        trees=log_prior_of_partitions(expected.trees) + np.log(_TREE_ODDS),
+        trees=log_prior_of_partitions(expected.trees) + np.log(TREE_ODDS),
         pooled=pooled,
         separate=separate,
         ages=np.log(expected.ages),

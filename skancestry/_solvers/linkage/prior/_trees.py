@@ -48,6 +48,16 @@ def classify(slots: np.ndarray) -> tuple[int, int]:
     return (0 if n_distinct == 1 else _TREE_OF_SIDES[first, second]), n_distinct
 
 
+@jit
+def tree_cells(slots: np.ndarray) -> np.ndarray:
+    """The place of each of n pedigrees, (n, 8), in the flattened table."""
+    cells = np.empty(len(slots), np.intp)
+    for row in range(len(slots)):
+        tree, n_distinct = classify(slots[row])
+        cells[row] = tree * (N_SLOTS + 1) + n_distinct
+    return cells
+
+
 def equal_trees(n_populations: int) -> np.ndarray:
     """The chance of each cell of the table, where all 11 trees are equally likely."""
     sizes = np.arange(N_SLOTS + 1)

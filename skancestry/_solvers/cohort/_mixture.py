@@ -1,0 +1,77 @@
+"""A cohort's composition, by Gibbs sampling of its prior and of each sample's hypothesis.
+
+For purebreds this is Pella and Masuda's analysis of a mixed stock (*Fishery Bulletin* 99, 151,
+2001), with the references' frequencies held fixed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from skancestry._solvers.cohort._hypotheses import Hypotheses
+from skancestry._solvers.cohort._prior import updated
+from skancestry._solvers.linkage.prior._expectations import Expectations
+from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
+
+_N_WARM_UP = 100
+_N_DRAWS = 400
+# Pella and Masuda's prior: all the populations together count for one sample.
+_PRIOR_SAMPLES = 1.0
+# A drawn chance is never smaller, so that its logarithm is finite.
+_LEAST_CHANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Composition:
+    """n draws of the make-up of the stock that a cohort was taken from.
+
+    Attributes
+    ----------
+    shares : ndarray of shape (n, n_populations + 1)
+        The unexplained share is last.
+    classes : ndarray of shape (n, len(HYBRID_CLASSES))
+    generations : ndarray of shape (n,)
+        The geometric mean age of the mixtures that no family tree describes; NaN if there is none.
+    """
+
+    shares: np.ndarray
+    classes: np.ndarray
+    generations: np.ndarray
+
+
+def draw_composition(hypotheses: Hypotheses, rng: np.random.Generator) -> Composition:
+    usual = expected = Expectations.usual(hypotheses.named.shape[1])
+    traits, n_samples = hypotheses.traits, len(hypotheses.sizes)
+    is_dated = ~np.isnan(traits["generations"])
+    log_ages = np.log(np.where(is_dated, traits["generations"], 1))
+    dirichlet = partial(_dirichlet, rng)
+    shares, classes, generations = [], [], []
+    for _ in range(_N_WARM_UP + _N_DRAWS):
+        # Each sample's probabilities sum to 1, so one search of their running sum draws for all.
+        running = np.cumsum(hypotheses.probabilities(expected))
+        drawn = np.searchsorted(running, np.arange(n_samples) + rng.random(n_samples))
+        drawn = np.clip(drawn, hypotheses.starts, hypotheses.starts + hypotheses.sizes - 1)
+        counts = np.bincount(drawn, minlength=len(traits)).astype(float)
+        expected = updated(usual, hypotheses, counts, _PRIOR_SAMPLES, dirichlet)
+
+        # The Bayesian bootstrap adds the chance of which animals were sampled.
+        counts[drawn] = rng.exponential(size=n_samples)
+        by_class = np.bincount(traits["hybrid_class"], counts, len(HYBRID_CLASSES))
+        shares.append(_with_prior(counts @ hypotheses.shares, rng))
+        classes.append(_with_prior(by_class, rng))
+        dated = counts @ is_dated
+        generations.append(np.exp(counts @ log_ages / dated) if dated else np.nan)
+    return Composition(*(np.array(each[_N_WARM_UP:]) for each in (shares, classes, generations)))
+
+
+def _dirichlet(rng: np.random.Generator, parameters: np.ndarray) -> np.ndarray:
+    return np.maximum(rng.dirichlet(parameters + _LEAST_CHANCE), _LEAST_CHANCE)
+
+
+def _with_prior(sums: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As proportions. The prior's sample leaves room for what the cohort happens to lack."""
+    sums = sums + rng.gamma(_PRIOR_SAMPLES / len(sums), size=len(sums))
+    return sums / sums.sum()
