@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from skancestry.plot._style import axes_or_new, plain, population_colors
+from skancestry.plot._style import axes_or_new, plain, population_colors, with_unexplained_color
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +17,8 @@ def karyotype(
     tracts: pd.DataFrame, *, ax: Axes | None = None, colors: Mapping[Hashable, str] | None = None
 ) -> Axes:
     """Draw both copies of each chromosome, coloured by population.
+
+    Stretches from a population that the panel lacks are grey.
 
     Parameters
     ----------
@@ -40,7 +42,7 @@ def karyotype(
     rows, chromosomes = pd.factorize(tracts["chromosome"])
     tracts = tracts.assign(row=rows, length=tracts["end"] - tracts["start"] + 1)
     totals = tracts.groupby("population")["length"].sum().sort_values(ascending=False)
-    colors = colors or population_colors(totals.index)
+    colors = with_unexplained_color(colors or population_colors(totals.index))
     ax = axes_or_new(ax, 8, min(1.2 + 0.24 * len(chromosomes), 16))
     bars = []
     for population in totals.index:

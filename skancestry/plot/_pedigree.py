@@ -6,7 +6,15 @@ import textwrap
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
-from skancestry.plot._style import INK, NEUTRAL, axes_or_new, ink_on, plain, population_colors
+from skancestry.plot._style import (
+    INK,
+    NEUTRAL,
+    axes_or_new,
+    ink_on,
+    plain,
+    population_colors,
+    with_unexplained_color,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,12 +40,13 @@ def pedigree(
     """Draw the most probable pedigree, back to its purebred ancestors.
 
     Each purebred is named, with the probability that its population is an ancestor at all. The
-    title gives the probability of the tree's shape, and of this very pedigree.
+    title gives the probability of the tree's shape, and of this very pedigree. An ancestor of a
+    population that the panel lacks is grey, and named "unexplained".
 
     Parameters
     ----------
     posterior : PedigreePosterior
-        One item of ``DBAncestry.predict_pedigree``.
+        One item of an estimator's ``predict_pedigree``.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
     colors : dict, optional
@@ -57,7 +66,7 @@ def pedigree(
     'Tree AAAABBBB'
     """
     best = posterior.pedigrees[0]
-    colors = colors or population_colors(dict.fromkeys(best.ancestors))
+    colors = with_unexplained_color(colors or population_colors(dict.fromkeys(best.ancestors)))
     axes = axes_or_new(ax, 8.5, 4.6)
 
     def draw(generation: int, first: int) -> None:
@@ -88,8 +97,6 @@ def pedigree(
     ]
     if posterior.older_mixture:
         lines.append("Mixed further back than three generations: this is only the nearest tree")
-    if not posterior.converged:
-        lines.append("The chains did not converge: the probabilities are rough")
     axes.set_title("\n".join(lines), fontsize=11)
     return axes
 

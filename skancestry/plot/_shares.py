@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry.plot._style import NEUTRAL, axes_or_new, ink_on, plain, population_colors
+from skancestry.plot._unexplained import with_unexplained
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 # Up to this many samples keep their order and have their names on the axis.
 _MOST_NAMED_SAMPLES = 30
-# Smaller shares are pooled in grey.
+# Smaller shares are pooled in light grey.
 _SMALLEST_COLORED = 0.02
 # A smaller share has no room for its population's name on the bar.
 _SMALLEST_NAMED = 0.08
@@ -33,7 +34,8 @@ def shares(table: pd.DataFrame, *, labels: ArrayLike | None = None, ax: Axes | N
 
     Up to 30 samples keep their order, and their names and those of their
     populations are written on the bars. More are gathered under their main
-    population. Shares below 2% are pooled in grey.
+    population. Shares below 2% are pooled in light grey. What a row lacks of 1
+    is drawn as "unexplained", in a darker grey.
 
     Parameters
     ----------
@@ -62,12 +64,8 @@ def shares(table: pd.DataFrame, *, labels: ArrayLike | None = None, ax: Axes | N
         raise ValueError("There are no shares to draw: every row is empty.")
     if labels is not None and np.shape(labels) != (len(table),):
         raise ValueError(f"labels must hold one label for each of the {len(table)} samples.")
-    table = table[estimated]
+    table = with_unexplained(table[estimated])
     values = table.to_numpy(float)
-    if values.min() < 0 or not np.allclose(values.sum(axis=1), 1, atol=0.01):
-        raise ValueError(
-            "Each row must be shares that sum to 1. Pass the populations' columns only."
-        )
 
     by_name = labels is None and len(table) <= _MOST_NAMED_SAMPLES
     if by_name:

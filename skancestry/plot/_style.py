@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import colorsys
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import count
 from typing import TYPE_CHECKING
+
+from skancestry._solvers.genome._windows import UNKNOWN_NAME
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The grey of whatever has no colour of its own.
+# The light grey of whatever has no colour of its own.
 NEUTRAL = "#c9ccd1"
+# The darker grey of ancestry from populations that the panel lacks.
+UNEXPLAINED_GREY = "#8c8c8c"
 # The colour of text and lines.
 INK = "#22262b"
 
@@ -29,7 +34,8 @@ def population_colors(populations: Iterable[Hashable]) -> dict[Hashable, str]:
     """Give each population a colour, by its place in the list.
 
     Beyond some twenty populations no set of colours can be told apart, so
-    figures also name what they colour.
+    figures also name what they colour. The name ``"unexplained"``, which tracts
+    and trees give to ancestry that the panel lacks, is grey and takes no place.
 
     Parameters
     ----------
@@ -46,7 +52,16 @@ def population_colors(populations: Iterable[Hashable]) -> dict[Hashable, str]:
     >>> population_colors(["Angus", "Hereford"])
     {'Angus': '#0072b2', 'Hereford': '#e69f00'}
     """
-    return {name: _color(place) for place, name in enumerate(populations)}
+    places = count()
+    return {
+        name: UNEXPLAINED_GREY if name == UNKNOWN_NAME else _color(next(places))
+        for name in populations
+    }
+
+
+def with_unexplained_color(colors: Mapping[Hashable, str]) -> dict[Hashable, str]:
+    """Add the grey of unexplained ancestry to a user's colours, unless they have one for it."""
+    return {UNKNOWN_NAME: UNEXPLAINED_GREY, **colors}
 
 
 def _color(place: int) -> str:

@@ -6,6 +6,7 @@ from matplotlib.colors import to_hex
 
 from skancestry import plot
 from skancestry._solvers.linkage.summaries._pedigrees import Ancestor, Pedigree, PedigreePosterior
+from skancestry.plot._style import UNEXPLAINED_GREY
 
 POSTERIOR = PedigreePosterior(
     trees={"AAAABBCD": 0.8},
@@ -48,7 +49,14 @@ def test_given_axes_and_colours_are_used():
     assert [to_hex(box.get_facecolor()) for box in ax.patches].count("#123456") == 4
 
 
-def test_doubts_are_in_the_title():
-    title = plot.pedigree(replace(POSTERIOR, older_mixture=True, converged=False)).get_title()
+def test_an_older_mixture_is_in_the_title():
+    title = plot.pedigree(replace(POSTERIOR, older_mixture=True)).get_title()
     assert "only the nearest tree" in title
-    assert "did not converge" in title
+
+
+@pytest.mark.parametrize("colors", [None, plot.population_colors(["Pug"])])
+def test_an_unknown_parent_is_grey(colors):
+    cross = Pedigree(("unexplained",) * 4 + ("Pug",) * 4, "AAAABBBB", 0.9)
+    posterior = replace(POSTERIOR, trees={"AAAABBBB": 1}, pedigrees=[cross])
+    boxes = plot.pedigree(posterior, colors=colors).patches
+    assert [to_hex(box.get_facecolor()) for box in boxes[1:]] == [UNEXPLAINED_GREY, "#0072b2"]

@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 
 from skancestry import plot
 from skancestry.datasets import make_panel
+from skancestry.plot._style import INK, UNEXPLAINED_GREY
 
 BREEDS = [f"Long-haired Breed {i}" for i in range(150)]
 
@@ -46,6 +47,38 @@ def test_bars_stack_the_shares_with_the_largest_lowest():
     assert [text.get_text() for text in ax.texts] == ["a 25%", "a 100%", "b 70%"]
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_c"]
     assert_legible(ax, ax.get_xticklabels())
+
+
+@pytest.mark.parametrize("has_column", [False, True])
+def test_what_a_bar_lacks_of_1_is_unexplained(has_column):
+    table = pd.DataFrame({"a": [0.6, 0, 0.995], "b": 0.0})
+    ax = plot.shares(table.assign(unexplained_share=1 - table["a"]) if has_column else table)
+    grey = ax.collections[-1]
+    assert to_hex(grey.get_facecolor()[0]) == UNEXPLAINED_GREY
+    assert [bar.get_extents().intervaly.tolist() for bar in grey.get_paths()] == [[0.6, 1], [0, 1]]
+    assert ax.texts[-2].get_text() == "unexplained 40%"
+
+
+def test_many_bars_of_numbered_populations_are_gathered_with_the_unexplained():
+    ax = plot.shares(np.tile([[0, 1], [0, 0], [1, 0]], (11, 1)))
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["0", "1", "unexplained"]
+
+
+@pytest.mark.parametrize("colors", [None, plot.population_colors(["a"])])
+def test_unexplained_tracts_are_grey(colors):
+    tracts = pd.DataFrame({"copy": [0, 1], "end": [9e6, 5e6], "population": ["unexplained", "a"]})
+    ax = plot.karyotype(tracts.assign(sample=0, chromosome="1", start=1), colors=colors)
+    assert [to_hex(bar.get_facecolor()) for bar in ax.patches] == [UNEXPLAINED_GREY, "#0072b2"]
+
+
+def test_triangle_greys_the_unexplained_and_skips_samples_without_a_class():
+    shares = pd.DataFrame({"wolf": [0.5, 0, np.nan], "dog": [0.5, 0.5, np.nan]})
+    verdicts = {"hybrid_class": ["F1", "F1", None], "ancestry_heterozygosity": [1, 0.9, np.nan]}
+    ax = plot.triangle(shares, pd.DataFrame(verdicts))
+    (dots,) = ax.collections
+    assert ax.get_xlabel() == "Share of dog"
+    assert dots.get_offsets().tolist() == [[0.5, 1], [0.5, 0.9]]
+    assert list(map(to_hex, dots.get_facecolor())) == [INK, UNEXPLAINED_GREY]
 
 
 def test_bars_name_150_breeds_of_unequal_size():
