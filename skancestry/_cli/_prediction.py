@@ -173,6 +173,7 @@ class Prediction:
                     if block.assessment:
                         claims = declared and declared[rows][block.estimated]
                         block = replace(block, verdicts=questions.answer(block.assessment, claims))
+                        block = replace(block, declared=claims)
                     yield block
 
     def _check_model_gives_all(self, block: Findings, method: str) -> None:

@@ -1,117 +1,205 @@
-"""All that the page says about each sample."""
+"""Gather what the model found about each sample."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._declarations import Declarations
 from skancestry._estimators._verdicts import TOLERANCE, Questions
-from skancestry._report import _drawings
-from skancestry._report._findings import Findings
-from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
+from skancestry._report._drawings import Karyotype, Painting
+from skancestry._report._findings import TOO_FEW_CALLS, UNEXPLAINED, Findings
+from skancestry._report._readings import Reading, Share, listed
+from skancestry._solvers.genome._windows import UNKNOWN_NAME
+from skancestry._solvers.linkage.summaries._pedigrees import Pedigree, PedigreePosterior
+from skancestry._solvers.panel._unexplained import INBRED, POOR_CALLS, UNKNOWN_POPULATION
+from skancestry._solvers.verdicts._belief import Belief
 from skancestry._solvers.verdicts._claims import allowance
 from skancestry._solvers.verdicts._confused import confused_sets
+from skancestry.plot._unexplained import NOTABLE_UNEXPLAINED
 
-_MOST_SHARES = 16
-
-
-class _Share(NamedTuple):
-    name: str
-    share: float
-    low: float | None = None
-    high: float | None = None
+# The reasons to flag a sample, as the page names them.
+FLAGS = {
+    TOO_FEW_CALLS: "Too few calls",
+    POOR_CALLS: "Poor calls",
+    UNKNOWN_POPULATION: "Unexplained ancestry",
+    INBRED: "Looks inbred",
+}
 
 
 @dataclass
 class Card:
-    """``verdicts`` has the sample's cells of the verdicts' columns that are not empty."""
+    """One sample. Its `readings` are by population and then by group, and empty without shares.
+
+    Attributes
+    ----------
+    flag : str
+        One of `FLAGS`, or empty.
+    is_nearest_fit : bool
+        Whether the model does not fit the sample, so that its shares are only the nearest.
+    nearest : list of str
+        The populations that are nearest to its unexplained ancestry.
+    claim : list of (Share, float)
+        For each declared population or group, the share that was found and the declared one.
+    sums : list of Share
+        The joint shares of populations that cannot be told apart in this sample.
+    """
 
     name: str
     file: str
-    flag: str
     call_rate: float
     n_calls: int
-    verdicts: dict[str, Any]
-    shares: list[_Share] = field(default_factory=list)
-    sums: list[_Share] = field(default_factory=list)
-    groups: list[_Share] = field(default_factory=list)
-    unexplained_share: float | None = None
-    reason: str = ""
-    pedigree: PedigreePosterior | None = None
-    tree_fits: bool = False
-    painting: dict[str, str] | None = None
+    flag: str = TOO_FEW_CALLS
+    verdicts: dict[str, Any] = field(default_factory=dict)
+    readings: list[Reading] = field(default_factory=list)
+    is_nearest_fit: bool = False
+    nearest: list[str] = field(default_factory=list)
+    expected_error: float | None = None
+    claim: list[tuple[Share, float]] = field(default_factory=list)
+    sums: list[Share] = field(default_factory=list)
+    tree: Pedigree | None = None
+    lacks_tree: bool = False
+    painting: Painting | None = None
 
     @property
-    def rest(self) -> float:
-        return 1 - sum(part.share for part in self.shares)
+    def declared_verdict(self) -> str | None:
+        return self.verdicts.get("declared_verdict")
+
+    @property
+    def is_claim_unchecked(self) -> bool:
+        """Whether a population was declared that has no references."""
+        is_judged = "declared_probability" in self.verdicts
+        return bool(self.declared_verdict) and not is_judged and not self.is_void
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the model withheld its probabilities, because it does not fit the sample."""
+        is_flagged = self.flag in (POOR_CALLS, UNKNOWN_POPULATION)
+        has_chance = any(name.endswith("_probability") for name in self.verdicts)
+        return self.is_nearest_fit or (is_flagged and not has_chance)
+
+    @property
+    def answers(self) -> dict[str, str]:
+        """What the page counts and filters by, under the names of the verdicts' columns."""
+        answers = {"declared_verdict": self.declared_verdict}
+        for reading in self.readings:
+            answers[reading.column("purebred_verdict")] = reading.purity
+            answers[reading.column("hybrid_class")] = reading.kind
+        return {column: value for column, value in answers.items() if value}
 
 
-def cards_of(
-    block: Findings, questions: Questions, karyotype: _drawings.Karyotype | None
-) -> Iterator[Card]:
-    found, answers = block.assessment, block.answers
-    by_group = [answers.filter(regex=f"^group{end}:") for end in ("", "_low", "_high")]
-    verdicts = answers.drop(columns=[name for table in by_group for name in table])
-    grouped = [table.to_numpy() for table in by_group if not table.empty]
-    records = verdicts.to_dict("records") or [{}] * len(answers)
-    paintings = {}
-    if karyotype and found and found.tracts is not None:
-        paintings = karyotype.paint(found.tracts)
-    rows = np.cumsum(block.estimated) - 1
-    quality = zip(block.samples, block.flags, block.call_rate, block.n_calls)
-    for place, (name, flag, call_rate, n_calls) in enumerate(quality):
-        filled = {str(key): value for key, value in records[place].items() if pd.notna(value)}
-        card = Card(name, Path(block.file).name, flag, call_rate, n_calls, filled)
-        if found and block.estimated[place]:
-            row = rows[place]
-            ends = [end[row] for end in (found.low, found.high) if end is not None]
-            card.shares = _listed(block.populations, found.shares[row], *ends)
-            if found.draws:
-                card.sums = _confused_sums(block.populations, found, row, questions)
-            if grouped:
-                card.groups = _listed(questions.members.columns, *(t[place] for t in grouped))
-            if found.unexplained_share is not None:
-                card.unexplained_share = found.unexplained_share[row]
-            if found.flag_reason is not None:
-                card.reason = found.flag_reason[row]
-            if found.pedigrees is not None:
-                card.pedigree = found.pedigrees[row]
-                card.tree_fits = _tree_fits(found.pedigrees[row], card.shares, questions.scatter)
-            card.painting = paintings.get(row)
-        yield card
-
-
-def _listed(names: Sequence[str], shares: np.ndarray, *ends: np.ndarray) -> list[_Share]:
-    return [
-        _Share(names[column], shares[column], *(end[column] for end in ends))
-        for column in _drawings.largest_first(shares)[:_MOST_SHARES]
+def cards_of(block: Findings, questions: Questions, karyotype: Karyotype | None) -> list[Card]:
+    cards = [
+        Card(str(name), Path(block.file).name, call_rate, n_calls)
+        for name, call_rate, n_calls in zip(block.samples, block.call_rate, block.n_calls)
     ]
+    if (found := block.assessment) is None:
+        return cards
+    paintings = karyotype.paint(found.tracts) if karyotype and found.tracts is not None else {}
+    answers = block.answers
+    records = answers.to_dict("records") or [{}] * len(answers)
+    flags = block.flags
+    for row, place in enumerate(np.flatnonzero(block.estimated)):
+        card = cards[place]
+        _add_flag(card, found, row, flags[place] == UNEXPLAINED)
+        card.verdicts = {
+            str(column): value
+            for column, value in records[place].items()
+            # The class of a sample that the model does not fit would be a guess.
+            if pd.notna(value) and not (card.is_nearest_fit and _is_about_class(str(column)))
+        }
+        belief = questions.belief(found, slice(row, row + 1)) if found.draws else None
+        card.readings = list(_readings(card, block.populations, found, row, belief, questions))
+        if found.unexplained_nearest is not None:
+            card.nearest = [str(name) for name in found.unexplained_nearest[row]]
+        if block.declared:
+            card.claim = _claim(block.declared[row], card.readings)
+        if card.is_nearest_fit:
+            continue
+        card.painting = paintings.get(row)
+        if belief:
+            card.sums = _confused_sums(block.populations, belief, questions.level)
+        if found.expected_error is not None:
+            card.expected_error = found.expected_error[row]
+        if found.pedigrees is not None:
+            card.tree = _fitting_tree(found.pedigrees[row], card.readings[0])
+            card.lacks_tree = card.tree is None
+    return cards
 
 
-def _confused_sums(
-    names: Sequence[str], found: Assessment, row: int, questions: Questions
-) -> list[_Share]:
-    belief = questions.belief(found, slice(row, row + 1))
+def _is_about_class(column: str) -> bool:
+    return "class" in column or "backcross_to" in column
+
+
+def _add_flag(card: Card, found: Assessment, row: int, is_flagged: bool) -> None:
+    reason = "" if found.flag_reason is None else str(found.flag_reason[row])
+    unexplained = 0 if found.unexplained_share is None else found.unexplained_share[row]
+    # A model with the shared flag can find much unexplained ancestry and not raise it.
+    is_unknown = is_flagged or unexplained > NOTABLE_UNEXPLAINED
+    card.flag = UNKNOWN_POPULATION if is_unknown and reason != POOR_CALLS else reason
+    card.is_nearest_fit = reason == POOR_CALLS or (is_flagged and not unexplained)
+
+
+def _readings(
+    card: Card,
+    populations: Sequence[str],
+    found: Assessment,
+    row: int,
+    belief: Belief | None,
+    questions: Questions,
+) -> Iterator[Reading]:
+    figures = np.array([t[row] for t in (found.shares, found.low, found.high) if t is not None])
+    unexplained = None
+    if found.unexplained_share is not None:
+        ends = []
+        if belief and len(figures) > 1:
+            of_known = belief.sums(np.ones((len(populations), 1))).interval(questions.level)
+            ends = (1 - of_known.ravel()[::-1]).tolist()
+        unexplained = Share(UNKNOWN_NAME, float(found.unexplained_share[row]), *ends)
+    chances = None
+    if found.assignment is not None and "assigned_probability" in card.verdicts:
+        chances = found.assignment[row]
+    yield Reading(False, populations, figures, unexplained, chances, card.verdicts, questions)
+    if questions.groups:
+        members = questions.members
+        groups = members.columns.tolist()
+        prefixes = ("group", "group_low", "group_high")[: len(figures)]
+        figures = np.array([[card.verdicts[f"{p}:{name}"] for name in groups] for p in prefixes])
+        if chances is not None:
+            chances = np.append(chances[:-1] @ members.to_numpy(), chances[-1])
+        yield Reading(True, groups, figures, unexplained, chances, card.verdicts, questions)
+
+
+def _claim(declared: Declarations, readings: Sequence[Reading]) -> list[tuple[Share, float]]:
+    for reading, shares in zip(readings, (declared.shares, declared.group_shares)):
+        if shares.any():
+            columns = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+            return [(reading.share_of(reading.names[k]), shares[k]) for k in columns]
+    return []
+
+
+def _confused_sums(names: Sequence[str], belief: Belief, level: float) -> list[Share]:
     if not (sets := confused_sets(belief.draws[0])):
         return []
     sums = belief.sums(np.transpose([np.isin(np.arange(len(names)), each) for each in sets]))
-    low, high = sums.interval(questions.level)[:, 0]
     titles = [" + ".join(names[k] for k in sorted(each)) for each in sets]
-    return _listed(titles, sums.estimates[0], low, high)
+    return listed(titles, np.vstack([sums.estimates, sums.interval(level)[:, 0]]))
 
 
-def _tree_fits(posterior: PedigreePosterior, shares: Sequence[_Share], scatter: float) -> bool:
-    """Whether the likeliest tree could have given the shares that stand beside it."""
-    names, counts = np.unique(
-        [str(a) for a in posterior.pedigrees[0].ancestors], return_counts=True
-    )
-    listed = {part.name: part.share for part in shares}
-    found, expected = np.array([listed.get(name, 0) for name in names]), counts / counts.sum()
-    is_near = np.abs(found - expected) <= allowance(expected, scatter, TOLERANCE)
-    return bool(found.all() and is_near.all() and found.sum() >= 1 - TOLERANCE)
+def _fitting_tree(posterior: PedigreePosterior, reading: Reading) -> Pedigree | None:
+    """The likeliest tree, if it could have given the shares that stand beside it."""
+    if posterior.older_mixture or reading.is_vague:
+        return None
+    best = posterior.pedigrees[0]
+    names, counts = np.unique([str(name) for name in best.ancestors], return_counts=True)
+    shown = {part.name: part.share for part in reading.shares}
+    found, expected = np.array([shown.get(name, 0) for name in names]), counts / counts.sum()
+    reach = allowance(expected, reading.questions.scatter, TOLERANCE)
+    is_near = found.all() and (np.abs(found - expected) <= reach).all()
+    return best if is_near and found.sum() >= 1 - TOLERANCE else None

@@ -13,18 +13,33 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from skancestry.plot._triangle import CLASS_COLORS, hybrid_index, outline
-
+# Smaller shares are pooled, and not named.
 SMALLEST_SHARE = 0.01
+# The height of the cohort's bars, in the picture's units.
 BAR_HEIGHT = 200
+# Of a genome in many scaffolds, only this many of the longest are painted.
 MAX_CHROMOSOMES = 60
 
-_WIDTH = 760
-_CHROMOSOMES_A_LINE = 8
-_LINE_HEIGHT = 26
-_COPY_HEIGHT = 8
-_LETTER_WIDTH = 7
-_TRIANGLE_SIZE = 200
+# A painting is two panels, side by side on a wide page and one above the other on a phone. This
+# is the width of one, in the picture's units, of which two make about a pixel.
+_WIDTH = 720
+# A line of a panel holds about this many chromosomes.
+_CHROMOSOMES_A_LINE = 4
+# The distance between two lines of chromosomes.
+_LINE_HEIGHT = 42
+# The thickness of one copy of a chromosome.
+_COPY_HEIGHT = 14
+# The white line between the two copies.
+_COPY_GAP = 2
+# The room that one letter of a chromosome's name takes.
+_LETTER_WIDTH = 15
+# The room around a chromosome's name.
+_NAME_MARGIN = 22
+# A longer name loses its start, which names of scaffolds have in common.
+_MOST_LETTERS = 12
+
+# For each panel, the path of each population.
+Painting = list[dict[str, str]]
 
 
 def cohort_bars(shares: pd.DataFrame) -> dict[str, str]:
@@ -47,75 +62,65 @@ def largest_first(shares: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Karyotype:
-    """Chromosomes laid out like words on lines, to one scale.
+    """Chromosomes laid out like words on lines, to one scale, in one panel or two.
 
-    ``places`` is indexed by chromosome, with the columns x, y and first (base pairs).
+    ``places`` is indexed by chromosome, with the columns panel, x, y, first (base pairs) and label.
     """
 
     places: pd.DataFrame
     scale: float
     n_left_out: int
     width: int = _WIDTH
+    copy_height: int = _COPY_HEIGHT
 
     @classmethod
     def from_tracts(cls, tracts: pd.DataFrame) -> Karyotype:
         spans = tracts.groupby("chromosome", sort=False).agg({"start": "min", "end": "max"})
         lengths = spans["end"] - spans["start"] + 1
         shown = lengths[lengths.rank(ascending=False, method="first") <= MAX_CHROMOSOMES]
-        indent = 14 + _LETTER_WIDTH * min(12, max(len(str(name)) for name in shown.index))
-        lines = -(-len(shown) // _CHROMOSOMES_A_LINE)
-        room = max(lines * _WIDTH - len(shown) * indent, _WIDTH / 2)
+        labels = [str(name)[-_MOST_LETTERS:] for name in shown.index]
+        indent = _NAME_MARGIN + _LETTER_WIDTH * max(map(len, labels))
+        n_lines = -(-len(shown) // _CHROMOSOMES_A_LINE)
+        # Long names take much of each line, and the chromosomes then get further lines.
+        room = max(n_lines * _WIDTH - len(shown) * indent, n_lines * _WIDTH / 2)
         scale = min(room / shown.sum(), (_WIDTH - indent) / shown.max())
-        corners, x, y = [], 0, _COPY_HEIGHT
+        corners, x, line = [], 0, 0
         for length in (shown * scale).astype(int):
             if x + indent + length > _WIDTH:
-                x, y = 0, y + _LINE_HEIGHT
-            corners.append((x + indent, y))
+                x, line = 0, line + 1
+            corners.append((x + indent, line))
             x += indent + length
-        places = pd.DataFrame(corners, index=shown.index, columns=["x", "y"])
+        lefts, lines = np.transpose(corners)
+        panels, lines = np.divmod(lines, line // 2 + 1)
+        tops = _COPY_HEIGHT + _LINE_HEIGHT * lines
+        places = pd.DataFrame(
+            {"panel": panels, "x": lefts, "y": tops, "label": labels}, shown.index
+        )
         return cls(places.assign(first=spans["start"]), scale, len(spans) - len(shown))
 
     @property
     def height(self) -> int:
-        return int(self.places["y"].max()) + 2 * _COPY_HEIGHT
+        return int(self.places["y"].max()) + _LINE_HEIGHT - _COPY_HEIGHT
 
-    def paint(self, tracts: pd.DataFrame) -> dict[int, dict[str, str]]:
-        """The paths of each sample, by its row number and then by population."""
+    @property
+    def n_panels(self) -> int:
+        return int(self.places["panel"].max()) + 1
+
+    def paint(self, tracts: pd.DataFrame) -> dict[int, Painting]:
+        """The painting of each sample, by its row number."""
         placed = tracts.join(self.places, on="chromosome", how="inner")
         left, right = (
             ((placed[edge] - placed["first"]) * self.scale + placed["x"]).round().astype(int)
             for edge in ("start", "end")
         )
-        y = placed["y"] + (_COPY_HEIGHT + 1) * placed["copy"].astype(int)
-        steps: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
-        columns = (placed["sample"], placed["population"], left, right, y)
-        for sample, population, start, stop, line in zip(*(c.tolist() for c in columns)):
+        y = placed["y"] + (_COPY_HEIGHT + _COPY_GAP) * placed["copy"].astype(int)
+        panels = range(self.n_panels)
+        steps: dict[int, Painting] = defaultdict(lambda: [defaultdict(str) for _ in panels])
+        columns = (placed["sample"], placed["panel"], placed["population"], left, right, y)
+        for sample, panel, population, start, stop, line in zip(*(c.tolist() for c in columns)):
             if stop > start:
-                steps[sample][str(population)] += f"M{start} {line}H{stop}"
+                steps[sample][panel][str(population)] += f"M{start} {line}H{stop}"
         return dict(steps)
-
-
-@dataclass(frozen=True)
-class Triangle:
-    """The triangle plot: the name of its horizontal ``axis``, its edge, and each class's dots."""
-
-    axis: str
-    edge: str
-    dots: dict[object, str]
-
-    @classmethod
-    def of(cls, shares: pd.DataFrame, verdicts: pd.DataFrame) -> Triangle:
-        def place(x: float, y: float) -> str:
-            return f"{_TRIANGLE_SIZE * x:.0f} {_TRIANGLE_SIZE * (1 - y):.0f}"
-
-        index, axis = hybrid_index(shares, None)
-        dots: dict[object, set[str]] = {kind: set() for kind in CLASS_COLORS}
-        for kind, x, y in zip(verdicts["hybrid_class"], index, verdicts["ancestry_heterozygosity"]):
-            dots[kind].add(f"M{place(x, y)}h0")
-        edge = "L".join(place(*corner) for corner in outline(shares.shape[1]))
-        return cls(
-            axis, f"M{edge}Z", {k: "".join(sorted(each)) for k, each in dots.items() if each}
-        )
 
 
 @dataclass(frozen=True)

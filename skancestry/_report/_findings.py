@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
+from skancestry._estimators._declarations import Declarations
 from skancestry._solvers.linkage.summaries._pedigrees import PedigreePosterior
 from skancestry._solvers.panel._unexplained import POOR_CALLS
 from skancestry.io._results import name_tracts
@@ -19,7 +20,7 @@ UNEXPLAINED = "unexplained"
 
 @dataclass(frozen=True)
 class Findings:
-    """``assessment`` and ``verdicts`` cover the samples that are ``estimated``, if any are."""
+    """``assessment``, ``verdicts`` and ``declared`` cover the samples that are ``estimated``."""
 
     file: str
     samples: np.ndarray
@@ -29,6 +30,7 @@ class Findings:
     estimated: np.ndarray
     assessment: Assessment | None
     verdicts: pd.DataFrame | None = None
+    declared: Declarations | None = None
 
     @property
     def call_rate(self) -> np.ndarray:
