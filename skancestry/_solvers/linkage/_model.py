@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,6 +56,8 @@ class LinkageModel:
         From 0 for unrelated references to nearly 1 for one family a population.
     scatter : float
         The error of a mixed parent's shares that held-out crosses show beyond their posteriors.
+    on_smaller_chip, shared_snps : ndarray of bool, or None
+        Without a map: the populations that lack many SNPs, and the SNPs that all of them have.
     expectations : Expectations or None
         The prior, where it is not the usual one.
     """
@@ -75,6 +78,8 @@ class LinkageModel:
     sharpening: float = 1.0
     relatedness: float = 0.0
     scatter: float = UNTESTED_SCATTER
+    on_smaller_chip: np.ndarray | None = None
+    shared_snps: np.ndarray | None = None
     expectations: Expectations | None = None
 
     def weights_at(self, call_rate: float) -> list[float]:
@@ -89,8 +94,8 @@ class LinkageModel:
         return _interpolate(call_rate, np.array([1, (1 + self.tempering) / 2, self.tempering]))
 
 
-_LOG_CALL_RATES = np.log(CALL_RATES)
-
-
 def _interpolate(call_rate: float, values: np.ndarray) -> float:
-    return float(np.interp(np.log(max(call_rate, CALL_RATES[0])), _LOG_CALL_RATES, values))
+    """Linearly in the logarithm of the call rate, in which `CALL_RATES` are evenly spaced."""
+    place = math.log(max(call_rate / CALL_RATES[0], 1), CALL_RATES[1] / CALL_RATES[0])
+    below = min(int(place), len(CALL_RATES) - 2)
+    return float(values[below] + (place - below) * (values[below + 1] - values[below]))
