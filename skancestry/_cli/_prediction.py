@@ -149,8 +149,6 @@ class Prediction:
         has_table = self.report or not all(map(_is_q_file, self.results))
         if has_table:
             outputs += ["unexplained_share", "assignment", "likeliest_tree"]
-        if self.report:
-            outputs.append("pedigrees")
         if has_table or self.purebred or self.declared:
             outputs.append("draws")
         if self.report or self.tracts:

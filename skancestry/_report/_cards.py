@@ -17,7 +17,7 @@ from skancestry._report._drawings import Karyotype, Painting
 from skancestry._report._findings import TOO_FEW_CALLS, UNEXPLAINED, Findings
 from skancestry._report._readings import Reading, Share, listed
 from skancestry._solvers.genome._windows import UNKNOWN_NAME
-from skancestry._solvers.linkage.summaries._pedigrees import Pedigree, PedigreePosterior
+from skancestry._solvers.linkage.summaries._pedigrees import Pedigree
 from skancestry._solvers.panel._unexplained import INBRED, POOR_CALLS, UNKNOWN_POPULATION
 from skancestry._solvers.verdicts._belief import Belief
 from skancestry._solvers.verdicts._claims import allowance
@@ -127,8 +127,8 @@ def cards_of(block: Findings, questions: Questions, karyotype: Karyotype | None)
             card.sums = _confused_sums(block.populations, belief, questions.level)
         if found.expected_error is not None:
             card.expected_error = found.expected_error[row]
-        if found.pedigrees is not None:
-            card.tree = _fitting_tree(found.pedigrees[row], card.readings[0])
+        if found.likeliest_tree is not None:
+            card.tree = _fitting_tree(found.likeliest_tree[row], card.readings[0])
             card.lacks_tree = card.tree is None
     return cards
 
@@ -192,11 +192,10 @@ def _confused_sums(names: Sequence[str], belief: Belief, level: float) -> list[S
     return listed(titles, np.vstack([sums.estimates, sums.interval(level)[:, 0]]))
 
 
-def _fitting_tree(posterior: PedigreePosterior, reading: Reading) -> Pedigree | None:
+def _fitting_tree(best: Pedigree | None, reading: Reading) -> Pedigree | None:
     """The likeliest tree, if it could have given the shares that stand beside it."""
-    if posterior.older_mixture or reading.is_vague:
+    if best is None or reading.is_vague:
         return None
-    best = posterior.pedigrees[0]
     names, counts = np.unique([str(name) for name in best.ancestors], return_counts=True)
     shown = {part.name: part.share for part in reading.shares}
     found, expected = np.array([shown.get(name, 0) for name in names]), counts / counts.sum()
