@@ -149,8 +149,6 @@ class Prediction:
         has_table = self.report or not all(map(_is_q_file, self.results))
         if has_table:
             outputs += ["unexplained_share", "assignment", "likeliest_tree"]
-        if self.report:
-            outputs.append("pedigrees")
         if has_table or self.purebred or self.declared:
             outputs.append("draws")
         if self.report or self.tracts:
@@ -175,6 +173,7 @@ class Prediction:
                     if block.assessment:
                         claims = declared and declared[rows][block.estimated]
                         block = replace(block, verdicts=questions.answer(block.assessment, claims))
+                        block = replace(block, declared=claims)
                     yield block
 
     def _check_model_gives_all(self, block: Findings, method: str) -> None:
