@@ -83,6 +83,7 @@ class AutoAncestry(FitsFrequencies, LocalEstimator, LearnsFromCohort):
     'LinkageHMM'
     """
 
+    estimators_: list[Any]
     # The chosen model keeps them.
     _keeps_populations = False
     _takes_likelihoods = _fits_likelihoods = True

@@ -28,7 +28,7 @@ from skancestry._cli._options import (
     "--joint",
     type=FILE,
     metavar="RESULT",
-    help="Admixture's joint mode: also learn from the unlabelled samples, and write their shares.",
+    help="Also learn from the unlabelled samples, and write their shares.",
 )
 @click.option(
     "--query",

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skancestry import Admixture, VariantMatcher, model_selection, save_model
+from skancestry._cli._cohort import adapt_to
 from skancestry._cli._console import progress, say, say_table, warn
 from skancestry._cli._files import check_outputs
 from skancestry._cli._first_run import compiling_alongside
@@ -20,6 +21,7 @@ from skancestry._cli._query import Query, read_queries, warn_of_few_calls
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import min_calls
 from skancestry._estimators._frequency_panel import FitsFrequencies
+from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._genotypes import Genotypes
 from skancestry._kernels import concatenate
 from skancestry._report import Findings
@@ -30,7 +32,7 @@ from skancestry.io import read_families, write_frequencies
 from skancestry.io._atomic import all_or_none
 from skancestry.io._frequencies import holds_frequencies
 from skancestry.io._read import name_files
-from skancestry.io._results import results_writer
+from skancestry.io._results import is_q_file, results_writer
 from skancestry.model_selection._panel_check import RELATED
 
 _MOST_SUSPECTS = 40
@@ -57,10 +59,11 @@ class Fitting:
     def run(self) -> None:
         # --sizes says that it is a table, and its reader then says what is wrong with it.
         is_table = self.sizes or (self.labels is None and holds_frequencies(self.references[0]))
-        default = "Admixture" if self.joint else "AutoAncestry"
-        estimator = make_estimator(self.method or default)
-        if self.joint and not isinstance(estimator, Admixture):
-            raise ValueError(f"--joint is a mode of Admixture, and not of {describe(estimator)}.")
+        estimator = make_estimator(self.method or "AutoAncestry")
+        if self.joint and not isinstance(estimator, Admixture | LearnsFromCohort):
+            raise ValueError(
+                f"--joint is a mode of the default and of Admixture, not of {describe(estimator)}."
+            )
         if self.queries and not self.joint:
             raise ValueError("--query goes with --joint. To apply a model, use predict.")
         is_uncalibrated = getattr(estimator, "calibration", True) is None
@@ -73,13 +76,13 @@ class Fitting:
         others = [self.labels, self.groups, self.sizes, *self.genetic_map]
         check_outputs(outputs, [*self.references, *self.queries], others)
         with all_or_none():
-            (self._fit_table if is_table else self._fit_genotypes)(estimator)
+            estimator = (self._fit_table if is_table else self._fit_genotypes)(estimator)
             save_model(estimator, self.model)
             if self.frequencies:
                 write_frequencies(estimator, self.frequencies)
         say(f"Wrote {', '.join(map(str, outputs))}.")
 
-    def _fit_table(self, estimator: Any) -> None:
+    def _fit_table(self, estimator: Any) -> Any:
         path, *more = self.references
         if more or self.labels or self.groups or self.genetic_map or self.joint:
             raise ValueError(
@@ -93,8 +96,9 @@ class Fitting:
             )
         estimator.fit(read_frequency_panel(path, self.sizes, self.autosomes), None)
         say(f"Fitted {describe(estimator)}.")
+        return estimator
 
-    def _fit_genotypes(self, estimator: Any) -> None:
+    def _fit_genotypes(self, estimator: Any) -> Any:
         panel, labelled = read_panel(
             self.references, self.labels, self.genetic_map, self.autosomes, self.calls
         )
@@ -103,14 +107,21 @@ class Fitting:
             references, queries = panel[labelled], self._unlabelled(panel, labelled)
             n_shares = len(encode_targets(references.labels).classes)
             with results_writer(self.joint, n_shares) as write:
-                for block in _fit_jointly(estimator, references, groups, queries):
-                    write(block.table(file=len(queries) > 1))
-                    warn_of_few_calls(block.samples[~block.estimated].tolist(), estimator)
+                fit = _fit_jointly if isinstance(estimator, Admixture) else _fit_and_adapt
+                estimator, blocks = fit(estimator, references, groups, queries)
+                if is_q_file(self.joint):
+                    write(pd.concat(block.nearest_fit for block in blocks))
+                else:
+                    tables = [block.table(file=len(queries) > 1) for block in blocks]
+                    write(pd.concat(tables)[max(tables, key=lambda t: t.shape[1]).columns])
+            lacking = [sample for block in blocks for sample in block.samples[~block.estimated]]
+            warn_of_few_calls(lacking, estimator)
         else:
             references = labelled_only(panel, labelled)
             fit_with_progress(estimator, references, groups)
         if self.check:
             _say_suspects(estimator, references, groups)
+        return estimator
 
     def _unlabelled(self, panel: Genotypes, labelled: np.ndarray) -> list[Query]:
         matcher = VariantMatcher().fit(panel)
@@ -127,9 +138,22 @@ class Fitting:
         return own + read_queries(self.queries, matcher, self.autosomes, likelihoods=likelihoods)
 
 
+def _fit_and_adapt(
+    estimator: Any, references: Genotypes, groups: Any, queries: list[Query]
+) -> tuple[Any, list[Findings]]:
+    """Fit on the references, and go on as ``predict --joint`` does."""
+    fit_with_progress(estimator, references, groups)
+    queries = [Query.match(query.file, query.genotypes, estimator) for query in queries]
+    adapted, outputs = adapt_to(estimator, queries), ["unexplained", "unexplained_share"]
+    with progress("Estimating the unlabelled samples"):
+        return adapted, [
+            each for query in queries for each in query.findings(adapted, None, outputs)
+        ]
+
+
 def _fit_jointly(
     estimator: Any, references: Genotypes, groups: Any, queries: list[Query]
-) -> list[Findings]:
+) -> tuple[Any, list[Findings]]:
     """Fit on the references followed by those unlabelled samples that have enough calls."""
     blocks = [query.matrix.load().without_phase() for query in queries]
     counts = [block.call_counts() for block in blocks]
@@ -148,7 +172,7 @@ def _fit_jointly(
         None if groups is None else [*groups, *[None] * (len(shares) - len(groups))],
     )
     estimates = np.split(estimator.transduction_, np.cumsum([len(part) for part in names]))[1:]
-    return [
+    return estimator, [
         query.name(slice(None), estimator, n_calls, mask, Assessment(estimate))
         for query, n_calls, mask, estimate in zip(queries, counts, masks, estimates)
     ]

@@ -80,6 +80,30 @@ _SMALL = click.FloatRange(0, 0.5, min_open=True, max_open=True)
     metavar="SHARE",
     help="How far a share may lie from the declared one, besides the scatter of inheritance.",
 )
+@click.option(
+    "--joint",
+    is_flag=True,
+    help="First learn from the samples themselves. Each one's answer then depends on the others.",
+)
+@click.option(
+    "--save-model",
+    "adapted",
+    type=FILE,
+    metavar="FILE",
+    help="With --joint, also save the adapted model, for later samples.",
+)
+@click.option(
+    "--mixture",
+    type=FILE,
+    metavar="FILE",
+    help="Also write the make-up of the whole cohort, with intervals.",
+)
+@click.option(
+    "--strata",
+    type=FILE,
+    metavar="FILE",
+    help="Sample IDs with their catch, site or year, for the --mixture of each.",
+)
 @calls_option
 @click.option(
     "--fasta",

@@ -12,7 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from skancestry import __version__, load_model
+import pandas as pd
+
+from skancestry import __version__, load_model, save_model
+from skancestry._cli._cohort import Mixture, adapt_to, require_default
 from skancestry._cli._console import progress, say, warn, warnings_so_far
 from skancestry._cli._files import check_outputs
 from skancestry._cli._options import describe
@@ -25,7 +28,7 @@ from skancestry._wording import counted, some_of
 from skancestry.io import read_groups
 from skancestry.io._atomic import all_or_none, atomic_path
 from skancestry.io._local_ancestry import check_local_name, write_sites
-from skancestry.io._results import results_writer, tracts_writer
+from skancestry.io._results import check_table_name, is_q_file, results_writer, tracts_writer
 from skancestry.io._site_ancestry import SiteAncestry
 
 
@@ -49,14 +52,17 @@ class Prediction:
     declared: Path | None
     risk: float
     tolerance: float
+    joint: bool
+    adapted: Path | None
+    mixture: Path | None
+    strata: Path | None
 
     def run(self) -> None:
-        outputs = [path for path in (*self.results, self.tracts, *self.local, self.report) if path]
-        check_outputs(outputs, self.queries, [self.model, self.groups, self.declared, self.fasta])
-        for path in self.local:
-            check_local_name(path)
+        outputs = self._checked_outputs()
         model = load_model(self.model)
         estimator = final_estimator(model)
+        if self.joint or self.mixture:
+            require_default(estimator, "--joint" if self.joint else "--mixture")
         questions = Questions.of(
             estimator,
             purebred=self.purebred,
@@ -72,13 +78,19 @@ class Prediction:
             writers = [stack.enter_context(results_writer(p, n_shares)) for p in self.results]
             write_tracts = stack.enter_context(tracts_writer(self.tracts)) if self.tracts else None
             queries = self._read_queries(model)
-            self._write_local(model, queries)
             contigs = {query.file: query.contigs for query in queries}
             declared = (
                 read_declarations(self.declared, queries, estimator, questions)
                 if self.declared
                 else None
             )
+            mixture = Mixture(estimator, questions, queries, self.strata) if self.mixture else None
+            if self.joint:
+                model = adapt_to(model, queries)
+                estimator = final_estimator(model)
+            if self.adapted:
+                save_model(model, self.adapted)
+            self._write_local(model, queries)
             blocks = stack.enter_context(
                 closing(self._assess(queries, estimator, questions, declared))
             )
@@ -89,23 +101,41 @@ class Prediction:
             for block in chain(lead, blocks):
                 table = table_of(block).reindex(columns=columns)
                 for path, write in zip(self.results, writers):
-                    write(block.nearest_fit if _is_q_file(path) else table)
+                    write(block.nearest_fit if is_q_file(path) else table)
                 if write_tracts and (tracts := block.tracts) is not None:
                     tracts.attrs["contigs"] = contigs[block.file]
                     write_tracts(tracts)
                 for flag, samples in flagged.items():
                     samples.extend(block.samples[block.flags == flag])
                 tally.add(block.answers)
+                if mixture:
+                    mixture.add(block)
                 if self.report:
                     kept.append(block)
+            composition = mixture.write(self.mixture) if mixture and self.mixture else None
             if self.report:
                 draft = stack.enter_context(atomic_path(self.report))
-                self._write_report(draft, kept, model, queries, questions)
+                self._write_report(draft, kept, model, queries, questions, composition)
         warn_of_few_calls(flagged[TOO_FEW_CALLS], estimator)
         _warn_of_unexplained(flagged[UNEXPLAINED])
         tally.say(questions)
         n_samples = sum(len(query.samples) for query in queries)
         say(f"Wrote {counted(n_samples, 'sample')} to {', '.join(map(str, outputs))}.")
+
+    def _checked_outputs(self) -> list[Path]:
+        """The files to write, once nothing in the options stands in their way."""
+        if self.adapted and not self.joint:
+            raise ValueError("--save-model goes with --joint, which adapts the model.")
+        if self.strata and not self.mixture:
+            raise ValueError("--strata goes with --mixture, which names the file to write.")
+        if self.mixture:
+            check_table_name(self.mixture, "a mixture")
+        for path in self.local:
+            check_local_name(path)
+        wanted = [*self.results, self.tracts, *self.local, self.report, self.mixture, self.adapted]
+        others = [self.model, self.groups, self.declared, self.fasta, self.strata]
+        check_outputs(wanted, self.queries, others)
+        return [path for path in wanted if path]
 
     def _read_groups(self, classes: Iterable[Any]) -> dict[Any, str] | None:
         if self.groups is None:
@@ -146,13 +176,15 @@ class Prediction:
     def _outputs(self) -> list[str]:
         """Only what some file shows is computed."""
         outputs = ["unexplained"]
-        has_table = self.report or not all(map(_is_q_file, self.results))
+        has_table = self.report or not all(map(is_q_file, self.results))
         if has_table:
             outputs += ["unexplained_share", "assignment", "likeliest_tree"]
         if has_table or self.purebred or self.declared:
             outputs.append("draws")
         if self.report or self.tracts:
             outputs.append("tracts")
+        if self.mixture:
+            outputs.append("hypotheses")
         return outputs
 
     def _assess(
@@ -195,11 +227,14 @@ class Prediction:
         model: Any,
         queries: list[Query],
         questions: Questions,
+        composition: pd.DataFrame | None,
     ) -> None:
         estimator = final_estimator(model)
         method = {"Method": describe(model)}
         if hasattr(estimator, "summary"):
             method["Its choice"] = estimator.summary()
+        if self.joint:
+            method["Joint run"] = "Each answer also draws on the other samples of this run."
         method |= {
             "Model": f"{self.model.name}, on {counted(estimator.n_features_in_, 'SNP')}",
             "Populations": ", ".join(findings[0].populations),
@@ -213,11 +248,8 @@ class Prediction:
                 matching=[(Path(query.file).name, query.matching.counts()) for query in queries],
                 method=method,
                 notes=warnings_so_far(),
+                mixture=composition,
             )
-
-
-def _is_q_file(path: Path) -> bool:
-    return path.suffix.lower() == ".q"
 
 
 def _up_to_first_estimate(blocks: Iterable[Findings], min_calls: int) -> list[Findings]:

@@ -23,6 +23,8 @@ from skancestry.io._text import FRACTION, NO_NUMBER, NUMBER, Row, heading
 _ROUNDING = 0.021
 # The headings of a column of families, in order of preference.
 _FAMILY_HEADINGS = ("family", "familyid", "litter", "sire", "group", "fid")
+# In a table of more than two columns, only this heading says which holds the strata.
+_STRATUM_HEADINGS = ("stratum", "strata")
 # The column of the populations in files without a header, by suffix and number of columns.
 _POPULATION_COLUMNS = {(".fam", 6): 0, (".tfam", 6): 0, (".ind", 3): 2}
 
@@ -99,12 +101,20 @@ def read_families(path: str | os.PathLike[str], samples: Sequence[str]) -> np.nd
         The families' names. It is ``None`` for a sample without a row, or with an empty cell or
         0, which marks an unknown parent in a pedigree.
     """
-    path = Path(path)
+    cells = _cells_by_sample(Path(path), samples, _FAMILY_HEADINGS)
+    return population_names(Path(path), ["" if cell == "0" else cell for cell in cells], "family")
+
+
+def read_strata(path: Path, samples: Sequence[str]) -> np.ndarray:
+    """Each sample's catch, site or year, from a table like that of `read_families`, or None."""
+    return population_names(path, _cells_by_sample(path, samples, _STRATUM_HEADINGS), "stratum")
+
+
+def _cells_by_sample(path: Path, samples: Sequence[str], headings: Sequence[str]) -> list[str]:
     ids = [str(sample) for sample in samples]
     lines = read_lines(path, ids, composed)
     sheet = Sheet.find(*find_rows(path, lines, ids, composed), ids, "sample", composed)
-    cells = sheet.values(sheet.value_column(sheet.column(*_FAMILY_HEADINGS)), ids)
-    return population_names(path, ["" if cell == "0" else cell for cell in cells], "family")
+    return sheet.values(sheet.value_column(sheet.column(*headings)), ids)
 
 
 def read_groups(path: str | os.PathLike[str], populations: Sequence[str]) -> dict[str, str]:

@@ -94,6 +94,26 @@ def name_tracts(tracts: pd.DataFrame, samples: Sequence[str] | np.ndarray) -> pd
     return tracts.drop(columns="sample").set_axis(names)
 
 
+def is_q_file(path: Path) -> bool:
+    """Whether results are to be written as ADMIXTURE's numbers alone."""
+    return _results_suffix(path) == ".q"
+
+
+def check_table_name(path: Path, contents: str) -> None:
+    """Refuse, before any work, a name under which a table with words cannot be written."""
+    if is_q_file(path):
+        raise ValueError(f"{path}: a .Q file cannot hold {contents}. Use .tsv, .csv or .json.")
+
+
+def _results_suffix(path: str | PathLike[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix in _NOT_PLAIN_TEXT:
+        raise ValueError(
+            f"{path}: results cannot be written as {suffix}. Use .tsv, .csv, .xlsx or .json."
+        )
+    return suffix
+
+
 @contextmanager
 def results_writer(
     path: str | PathLike[str], n_shares: int = 0
@@ -102,11 +122,7 @@ def results_writer(
 
     A .Q file takes only the first ``n_shares`` columns.
     """
-    suffix = Path(path).suffix.lower()
-    if suffix in _NOT_PLAIN_TEXT:
-        raise ValueError(
-            f"{path}: results cannot be written as {suffix}. Use .tsv, .csv, .xlsx or .json."
-        )
+    suffix = _results_suffix(path)
     if suffix == ".xlsx":
         with atomic_path(path) as draft, sheet_writer(draft, _DECIMALS) as append:
             yield lambda block: append(_with_samples(block))

@@ -41,8 +41,7 @@ class LearnsFromCohort(AncestryEstimator):
             The cohort. Up to 600 of them teach. Those with few or poor calls teach nothing.
         """
         check_is_fitted(self)
-        matrix = self._query_input(X)
-        return self._adapted([matrix])
+        return self._adapted([self._query_input(X)])
 
     def mixture(
         self,
@@ -70,20 +69,25 @@ class LearnsFromCohort(AncestryEstimator):
         DataFrame
             The columns ``stratum``, ``quantity``, ``name``, ``estimate``, ``low`` and ``high``.
         """
-        found = self.assess(X, level, ["unexplained", "hypotheses"])
-        strata = in_order_of(X, strata, "strata")
-        if strata is not None and np.shape(strata) != (len(found.shares),):
-            raise ValueError(
-                f"strata has shape {np.shape(strata)} for {len(found.shares)} samples. Give each "
-                "sample's stratum."
-            )
+        n_samples, strata = self._query(X).shape[0], in_order_of(X, strata, "strata")
+        strata = np.full(n_samples, None) if strata is None else np.asarray(strata, object)
+        check_strata(strata, n_samples)
         census = Census(self, Questions.of(self, groups=groups, level=level))
-        census.add(found, strata)
+        census.add(self.assess(X, level, ["unexplained", "hypotheses"]), strata)
         return census.table()
 
     def _adapted(self, cohort: Sequence[Matrix]) -> Self:
         """A copy that has learned from the rows of these matrices."""
         raise NotImplementedError
+
+
+def check_strata(strata: np.ndarray, n_samples: int) -> None:
+    if strata.shape != (n_samples,):
+        raise ValueError(
+            f"strata has shape {strata.shape} for {n_samples} samples. Give each sample's stratum."
+        )
+    if WHOLE_COHORT in strata.tolist():
+        raise ValueError(f"The stratum {WHOLE_COHORT!r} stands for the whole cohort. Rename yours.")
 
 
 class Census:
@@ -94,25 +98,25 @@ class Census:
         self.parts: list[Hypotheses] = []
         self.strata: list[Any] = []
 
-    def add(self, found: Assessment, strata: Any = None) -> None:
+    def add(self, found: Assessment, strata: np.ndarray) -> None:
         if found.hypotheses is None:
             raise ValueError("A cohort's mixture needs the default model. Fit that on calls.")
         rows = np.flatnonzero(found.flag_reason != POOR_CALLS)
         if len(rows):
             self.parts.append(Hypotheses.join([found.hypotheses[row] for row in rows]))
-        self.strata += [None] * len(rows) if strata is None else list(np.asarray(strata)[rows])
+        self.strata += strata[rows].tolist()
 
     def table(self) -> pd.DataFrame:
         if not self.parts:
             raise ValueError("Every sample has poor calls, so there is no mixture to estimate.")
         cohort = Hypotheses.join(self.parts)
         codes, names = pd.factorize(pd.Series(self.strata, dtype=object))
-        if WHOLE_COHORT in names:
-            raise ValueError(f"The stratum {WHOLE_COHORT!r} is the whole cohort. Rename yours.")
         rows = [(WHOLE_COHORT, *row) for row in self._rows(cohort)]
         for code, name in enumerate(names):
             rows += [(name, *row) for row in self._rows(cohort.take(codes == code))]
-        return pd.DataFrame(rows, columns=["stratum", "quantity", "name", "estimate", "low", "high"])
+        return pd.DataFrame(
+            rows, columns=["stratum", "quantity", "name", "estimate", "low", "high"]
+        )
 
     def _rows(self, stratum: Hypotheses) -> list[tuple]:
         drawn, questions = draw_composition(stratum, np.random.default_rng(0)), self.questions

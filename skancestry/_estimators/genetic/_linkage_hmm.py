@@ -15,9 +15,9 @@ from skancestry._estimators._constraints import AUTO
 from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators._sklearn import Interval
+from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._estimators.genetic._local import ChromosomeEstimator
 from skancestry._kernels import Matrix, single_threaded_blas
-from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._solvers.cohort._adaptation import FoldReader, Folds, adapt, choose_teachers
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
@@ -186,7 +186,7 @@ class LinkageHMM(FitsFrequencies, ChromosomeEstimator, LearnsFromCohort):
             if len(rows):
                 part = windows.ordered(X.take(rows=rows - end + X.shape[0])).load()
                 usable = np.flatnonzero(part.effective_calls() >= self.min_calls_)
-                teachers += [partial(Sample.of, part, row) for row in usable]
+                teachers += [partial(Sample.of, part, row) for row in usable.tolist()]
         adapted = copy(self)
         with single_threaded_blas():
             adapted.model_, adapted.folds_ = adapt(

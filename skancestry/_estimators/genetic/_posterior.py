@@ -13,10 +13,10 @@ from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._base import GeneticEstimator
 from skancestry._kernels import Matrix, run_each, single_threaded_blas
 from skancestry._solvers.cohort._hypotheses import Hypotheses
-from skancestry._solvers.linkage.summaries._findings import LinkagePosterior
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
+from skancestry._solvers.linkage.summaries._findings import LinkagePosterior
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._shared_snps import shared_snps
 from skancestry._solvers.panel._unexplained import Diagnoses

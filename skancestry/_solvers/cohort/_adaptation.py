@@ -32,13 +32,13 @@ from skancestry._solvers.linkage._reader import LinkageReader
 from skancestry._solvers.linkage.summaries._findings import LinkagePosterior
 from skancestry._solvers.panel._families import Families
 
-E = __import__('os').environ.get
+E = __import__("os").environ.get
 _N_FOLDS = 5
 # A cohort teaches through at most so many of its samples, and so many of their calls.
 _MOST_TEACHERS = 600
 _MOST_CALLS = 100_000_000
 # A teacher gives no alleles if an ancestor that the panel lacks is likelier than this.
-_MOST_DOUBT = float(E('MD', .2))
+_MOST_DOUBT = float(E("MD", 0.2))
 
 
 def choose_teachers(n_samples: int, n_snps: int, seed: int) -> np.ndarray:
@@ -82,7 +82,7 @@ def adapt(
     n_iter: int | str,
     n_jobs: int | None,
 ) -> tuple[LinkageModel, Folds | None]:
-    """The model that all of the `teachers` have taught, and the folds. Each teacher loads a sample."""
+    """The model that all have taught, and the folds. Each of the `teachers` loads a sample."""
     reader = LinkageReader(model, windows, n_iter)
 
     def study(number: int) -> Lesson | None:

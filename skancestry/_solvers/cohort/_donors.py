@@ -18,7 +18,7 @@ from skancestry._solvers.linkage._model import LinkageModel
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 
 # There are as many new pairs of donors as this part of the windows can fill.
-_FILLED_PART = .25
+_FILLED_PART = 0.25
 
 
 def with_donors(

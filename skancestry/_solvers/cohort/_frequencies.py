@@ -93,7 +93,7 @@ def _expected_alleles(
     frequencies: np.ndarray,
     bounds: np.ndarray,
 ) -> np.ndarray:
-    """The E step: each population's counted alleles and all its alleles, (2, *frequencies.shape)."""
+    """The E step: each population's expected counted alleles, and then all of its alleles."""
     counts = np.zeros((2, *frequencies.shape), np.float32)
     of_ones, of_zeros = np.empty((2, calls.shape[1]), np.float32)
     one, two = np.float32(1), np.float32(2)

@@ -10,9 +10,9 @@ from skancestry._solvers.cohort._hypotheses import Hypotheses
 from skancestry._solvers.linkage.prior._expectations import Expectations
 
 # The usual prior counts for so many samples, so an animal unlike its cohort still has a chance.
-USUAL_SAMPLES = float(__import__('os').environ.get('US', 16))
+USUAL_SAMPLES = float(__import__("os").environ.get("US", 16))
 # Jeffreys' prior on the populations, which gives each half a sample.
-_SAMPLES_PER_POPULATION = float(__import__('os').environ.get('SP', .5))
+_SAMPLES_PER_POPULATION = float(__import__("os").environ.get("SP", 0.5))
 # More steps would only follow the noise of the draws.
 _EM_STEPS = 30
 

@@ -17,8 +17,8 @@ from skancestry._solvers.linkage.prior._trees import N_SLOTS, common_trees, tree
 TREE_ODDS = 3
 # The chance that an animal has some ancestor whose population the panel lacks.
 _UNKNOWN_CHANCE = 0.1
-# A large panel lacks less. By the rule of succession, all that it lacks is then as likely as so many
-# of its own populations.
+# A large panel lacks less. By the rule of succession, all that it lacks is then as likely as so
+# many of its own populations.
 _N_UNSEEN = 2
 # The chance of each of `DISTANCES`. Half of all samples are like the references. The others come
 # from other herds, or the references were typed at SNPs that were chosen to flatter them.
