@@ -2,40 +2,46 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skancestry import Admixture, AutoAncestry, LinkageHMM
+from skancestry import AutoAncestry, LinkageHMM
 from skancestry.datasets import make_study
 
 
-def test_a_dense_panel_gets_the_linkage_model_with_trees_and_tracts():
+@pytest.fixture(scope="module")
+def dense():
     reference, crosses = make_study(3, 12, 3200, n_crosses=11, n_chromosomes=10)
     labels = np.array(reference.labels, dtype=object)
     labels[0] = labels[-1]
-    model = AutoAncestry().fit(reference, labels)
-    assert [type(each) for each in model.estimators_] == [LinkageHMM]
+    return AutoAncestry().fit(reference, labels), crosses
+
+
+def test_a_dense_panel_has_and_states_a_small_error(dense):
+    model, crosses = dense
     assert 1 - model.score(crosses.genotypes, crosses.shares) < 2 * model.expected_error_ < 0.1
+
+
+def test_a_dense_panel_gets_the_linkage_model_with_trees_and_tracts(dense):
+    model, crosses = dense
+    assert [type(each) for each in model.estimators_] == [LinkageHMM]
     assert f"{model.expected_error_:.1%} in recent crosses" in model.summary()
     assert "plainly mislabelled: 1" in model.summary()
     found = model.assess(crosses.genotypes[:2])
     assert [each.pedigrees[0].tree for each in found.pedigrees] == list(crosses.trees[:2])
     assert set(found.tracts["population"]) <= set(model.classes_)
-    assert_allclose(model.estimators_[0].predict(crosses.genotypes[:2]), found.shares)
+    assert_allclose(model.estimators_[0].predict(crosses.genotypes[:2]), found.nearest_fit)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_sparse_map_gets_the_mean_of_two_models_that_err_alike():
+def test_a_sparse_map_gets_the_linkage_model_alone():
     reference, crosses = make_study(3, 12, 200, n_crosses=11, fst=0.3)
     model = AutoAncestry().fit(reference, reference.labels)
-    assert [type(each).__name__ for each in model.estimators_] == list(model.errors_)
-    assert "the mean of LinkageHMM and DBAncestry" in model.summary()
+    assert [type(each).__name__ for each in model.estimators_] == [*model.errors_] == ["LinkageHMM"]
     query = crosses.genotypes
-    assert_allclose(model.predict(query), np.mean([e.predict(query) for e in model.estimators_], 0))
-    assert_allclose(model.assess(query).shares, model.predict(query))
+    assert_allclose(model.predict(query), model.estimators_[0].predict(query))
     assert model.score(query, crosses.shares) > 0.85
 
 
 def test_a_panel_too_small_to_test_says_so():
     reference, _ = make_study(3, 1, 300, n_crosses=1)
     model = AutoAncestry().fit(np.asarray(reference), reference.labels)
-    assert isinstance(model.estimators_[0], Admixture)
+    assert isinstance(model.estimators_[0], LinkageHMM)
     assert np.isnan(model.expected_error_)
-    assert "too few SNPs or purebreds" in model.summary()
+    assert "No references could be held out" in model.summary()

@@ -10,7 +10,7 @@ from skancestry._genotypes import GeneticMap
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.panel._families import Families
-from skancestry.datasets import make_panel
+from skancestry.datasets import make_panel, make_reads
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +79,7 @@ def test_a_large_panel_shares_a_part_of_its_haplotypes_with_the_linkage_model():
 
 
 def test_a_panel_without_local_ancestry_says_so():
-    reference = phased_study()[0][:, :20]
+    reference = make_panel(2, 6, 200, n_chromosomes=2)
+    model = AutoAncestry().fit(make_reads(reference, 1), reference.labels)
     with pytest.raises(ValueError, match="chose Admixture"):
-        AutoAncestry().fit(reference, reference.labels).predict_local(reference)
+        model.predict_local(reference)

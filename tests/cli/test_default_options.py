@@ -37,11 +37,11 @@ COMPARE = (
 )
 CLUSTER = "cluster panel.bed -k 3 --labels labels.tsv --autosomes 4 --restarts 1 --seed 1 -o found"
 DEMO = "demo --method AutoAncestry --save trial"
-# These are for Admixture only, and the default must say so before it starts.
+# These are for Admixture or for a table of frequencies, and the default must say so before it starts.
 REFUSED = {
     "--joint joint.tsv": "--joint is a mode of Admixture",
     "--query crosses.bed": "--query goes with --joint",
-    "--sizes labels.tsv": "AutoAncestry needs genotypes",
+    "--sizes labels.tsv": "this is no table of allele frequencies",
 }
 POPULATIONS = ["breed1", "breed2", "breed3"]
 
@@ -110,7 +110,7 @@ def test_fit_writes_the_model_and_its_frequencies():
 
 
 @pytest.mark.parametrize("option", REFUSED)
-def test_fit_refuses_the_options_of_admixture(option, refused):
+def test_fit_refuses_the_options_that_do_not_apply(option, refused):
     refused(f"fit panel.bed --method AutoAncestry {option} -o new.model", REFUSED[option])
 
 

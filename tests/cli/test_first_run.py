@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
-from skancestry._solvers.decoders.trees._sampler import run_chains
 
 from skancestry import AutoAncestry, Ridge
 from skancestry._cli import _first_run
 from skancestry._kernels._jit import has_empty_cache
+from skancestry._solvers.linkage.sampler._metropolis import run_chains
 
 
 def test_the_other_process_compiles_the_one_signature_that_a_fit_uses():

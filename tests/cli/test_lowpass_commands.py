@@ -57,7 +57,8 @@ def test_a_bam_gives_the_shares_of_bcftools_likelihoods(run, table, folder, stud
 
 def test_a_model_writes_its_frequencies_and_another_is_fitted_on_them(run, refused, table, folder):
     run("fit reference.bed --method admixture --no-check -o first.model --frequencies panel.tsv")
-    assert "Fitted Admixture" in run("fit panel.tsv -o second.model").output
+    assert "Fitted AutoAncestry" in run("fit panel.tsv -o default.model").output
+    run("fit panel.tsv --method admixture -o second.model")
     for name in "first", "second":
         run(f"predict {name}.model query.bed -o {name}.tsv")
     assert_allclose(table("first.tsv").iloc[:, :4], table("second.tsv").iloc[:, :4], atol=1e-3)

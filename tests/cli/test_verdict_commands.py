@@ -10,6 +10,8 @@ from skancestry import Admixture, Genotypes, load_model, read_genotypes, save_mo
 from skancestry.io import write_results
 from skancestry.io._bed import write_bed
 
+FOR_A_TABLE = {"unexplained_share", "assignment", "pedigrees", "draws"}
+
 
 def test_the_verdicts_follow_the_other_columns(run, table, study):
     write_results(study[1].pedigree_shares.rename(columns=str.upper), "declared.csv")
@@ -24,8 +26,8 @@ def test_the_verdicts_follow_the_other_columns(run, table, study):
         declared=study[1].pedigree_shares,
         groups={"breed1": "North", "breed2": "North", "breed3": "South", "breed4": "South"},
     )
-    older = found.drop(columns=["group:North", "group:South"]).iloc[:, : plain.shape[1]]
-    pd.testing.assert_frame_equal(older, plain)
+    older = found.drop(columns=["group:North", "group:South"]).loc[:, :"excess_homozygosity"]
+    pd.testing.assert_frame_equal(older.join(found[["assigned", "assigned_probability"]]), plain)
     pd.testing.assert_frame_equal(
         found[expected.columns], expected, atol=1e-5, check_names=False, check_index_type=False
     )
@@ -70,8 +72,8 @@ def test_bad_claims(refused):
     ("options", "outputs"),
     [
         ("-o r.Q", set()),
-        ("-o r.tsv", {"unexplained_share", "pedigrees", "draws"}),
-        ("-o r.tsv --report r.html", {"unexplained_share", "pedigrees", "draws", "tracts"}),
+        ("-o r.tsv", FOR_A_TABLE),
+        ("-o r.tsv --report r.html", {*FOR_A_TABLE, "tracts"}),
     ],
 )
 def test_only_what_is_shown_is_computed(run, monkeypatch, options, outputs):

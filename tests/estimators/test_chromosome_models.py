@@ -56,12 +56,13 @@ def test_shares_and_intervals_are_near_the_truth(model, crosses):
 def test_local_ancestry_finds_a_planted_tract(model, panel):
     alleles, variants = panel[1].haplotypes(), panel[1].variants
     mosaic = alleles[0, 0].copy()
-    mosaic[300:520] = alleles[8, 0, 300:520]
+    mosaic[380:520] = alleles[8, 0, 380:520]
     local = model.predict_local(splice(mosaic, alleles[16, 0], variants))
-    assert_allclose(local.posteriors.sum(axis=3), 1, atol=1e-4)
+    assert_allclose(local.posteriors.sum(axis=3) + local.unexplained, 1, atol=1e-4)
+    assert local.unexplained.mean() < 0.01
     (tract,) = local.tracts[local.tracts["population"] == model.classes_[1]].itertuples()
     assert tract.chromosome == variants["chromosome"][400]
-    assert_allclose([tract.start, tract.end], variants["position"][[300, 519]], atol=7e6)
+    assert_allclose([tract.start, tract.end], variants["position"][[380, 519]], atol=7e6)
     inside = local.windows.query(
         "chromosome == @tract.chromosome & @tract.start < start < @tract.end"
     )
@@ -108,8 +109,8 @@ def test_old_admixture_gets_many_generations(linkage, panel):
     pieces = np.cumsum(rng.random((2, N_SNPS)) < 15 * 0.8 / 300, axis=1)
     source = np.take_along_axis(8 * rng.integers(3, size=(2, N_SNPS)), pieces, axis=1)
     cross = splice(*alleles[source, [[0], [1]], np.arange(N_SNPS)], panel[1].variants)
-    # Short tracts are missed, so it is a lower bound. A tree gives under 3.5.
-    assert 4 < linkage.predict_parents(cross)[1].mean() < 30
+    assert 7 < linkage.predict_parents(cross)[1].mean() < 30
+    assert linkage.assess(cross).pedigrees[0].older_mixture
 
 
 def test_a_mislabelled_reference_is_left_out(panel):

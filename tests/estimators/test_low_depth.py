@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from skancestry._solvers.scorers._dropout import estimate_dropout, with_dropout
 
 from skancestry import Admixture, AutoAncestry, Genotypes
 from skancestry._kernels import LikelihoodMatrix
 from skancestry._solvers.genome._sample import Sample
+from skancestry._solvers.linkage.likelihood._dropout import estimate_dropout, with_dropout
 from skancestry.datasets import make_crosses, make_panel, make_reads
 from skancestry.metrics import misassigned_share
 
@@ -44,10 +44,14 @@ def test_the_errors_of_shallow_calls_are_found_from_the_calls_alone():
     truth = rng.binomial(2, frequencies).astype(np.int8)
     in_runs = np.arange(len(truth)) // 300 % 4 == 0
     inbred = np.where(in_runs, 2 * (rng.random(len(truth)) < frequencies), truth).astype(np.int8)
-    assert estimate_dropout(truth, frequencies) == estimate_dropout(inbred, frequencies) == 0
+
+    def dropout_of(calls):
+        return estimate_dropout(Sample(calls), frequencies[None].astype("f4"), np.ones(1), 0.0, 0.05)
+
+    assert dropout_of(truth) == dropout_of(inbred) == 0
 
     calls = make_reads(Genotypes([truth]), 4).matrix.calls()[0]
-    found = with_dropout(Sample(calls), estimate_dropout(calls, frequencies), frequencies)
+    found = with_dropout(Sample(calls), dropout_of(calls), frequencies)
     counts = np.array(
         [np.bincount(calls[(truth == g) & (calls >= 0)], minlength=3) for g in range(3)]
     )
@@ -57,9 +61,7 @@ def test_the_errors_of_shallow_calls_are_found_from_the_calls_alone():
         assert_allclose(found.likelihoods[:, np.argmax(calls == call)], expected, atol=0.04)
 
 
-def test_a_sparse_panel_reads_likelihoods_with_the_model_that_can():
+def test_a_sparse_panel_reads_likelihoods_too():
     panel = make_panel(3, 12, 200, n_chromosomes=5, fst=0.3)
     model = AutoAncestry().fit(panel, panel.labels)
-    linkage, reads = model.local_estimator_ or model.estimators_[0], make_reads(panel[::12], 3)
-    assert "DBAncestry" in model.errors_
-    assert_allclose(model.predict(reads), linkage.predict(reads))
+    assert_allclose(model.predict(make_reads(panel[::12], 3)), np.eye(3), atol=0.05)

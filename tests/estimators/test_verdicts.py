@@ -97,7 +97,6 @@ def test_groups_have_intervals_whatever_the_blocks(bred, models, kind, monkeypat
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "gives no hybrid class"),
         ({"purebred": 87.5}, "purebred must be a share"),
         ({"purebred": 0.9, "risk": 0.95}, "risk must lie between 0 and 0.5"),
         ({"declared": ["breed1"]}, "inconsistent numbers of samples"),
@@ -114,3 +113,5 @@ def test_a_model_without_intervals_gives_no_verdict(bred):
     model = Ridge(calibration=None).fit(bred[0], bred[0].labels)
     with pytest.raises(ValueError, match="with its calibration on"):
         model.verdicts(bred[1].genotypes, purebred=0.875)
+    with pytest.raises(ValueError, match="gives no hybrid class or assignment"):
+        model.verdicts(bred[1].genotypes)

@@ -36,7 +36,7 @@ def test_a_saved_model_gives_its_stored_answer(path):
             skancestry.Genotypes.from_haplotypes(stored["haplotypes"]),
             stored[path.stem],
         )
-    found = model.predict(query) if path.stem == "Pipeline" else model.assess(query).shares
+    found = model.predict(query) if path.stem == "Pipeline" else model.assess(query).nearest_fit
     if path.stem in SAMPLERS:
         assert misassigned(found, expected).mean() < 0.08
     else:
@@ -74,10 +74,12 @@ def test_a_dense_model_of_version_1_scores_its_windows_as_it_did():
         calls, before = stored["calls"][[1, 5]], stored["window_scores"]
     model = skancestry.load_model(DENSE / "LinkageHMM.model")
     windows = model._read_windows()
+    reader = model._reader(windows)
     for row, expected in zip(calls, before):
-        scores = model._reader(windows).scorer.score(Sample(row[windows.snps]))
-        order = np.argsort(scores.candidates)
-        found = scores.blended(model.model_)[:, order[:, None], order]
+        problem = reader.pose(Sample(row[windows.snps]))
+        order, near = np.argsort(problem.sources.candidates), problem.weighed.likelihood.linked.near
+        by_window = near.reshape(*near.shape[:2], -1)[..., reader.genome.layout.places]
+        found = np.log(by_window[order[:, None], order]).transpose(2, 0, 1)
         found -= found.max(axis=(1, 2), keepdims=True)
         assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.85
         assert found.mean() == pytest.approx(expected.mean(), rel=0.05)

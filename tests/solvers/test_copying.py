@@ -5,8 +5,6 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from skancestry._solvers.scorers._linkage import LinkageScorer
-from skancestry._solvers.scorers._linkage_model import LinkageModel
 
 from skancestry._genotypes import GeneticMap
 from skancestry._kernels import PackedMatrix
@@ -14,11 +12,14 @@ from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.hmm import _engine
+from skancestry._solvers.linkage._model import LinkageModel
+from skancestry._solvers.linkage.likelihood._haplotypes import HaplotypeScorer
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry._solvers.phasing._lanes import jump_chances, site_gaps
 from skancestry._solvers.phasing._phaser import Phaser, phase_references
 from skancestry._solvers.scorers._block_loops import ALLELE_ERROR, POOLING
+from skancestry._solvers.scorers._frequency_loops import pair_scores
 from skancestry._solvers.scorers._painting import Painter
 
 N_SNPS = 300
@@ -76,6 +77,7 @@ def scorer_for(haplotypes, frequencies=FREQUENCIES, **parameters):
     model = LinkageModel(
         window_size=1.0,
         frequencies=frequencies,
+        inbreeding=np.zeros(2),
         redundancy=np.zeros(30),
         weights=np.ones((3, 2)),
         unlinked_weights=np.ones(3),
@@ -83,7 +85,7 @@ def scorer_for(haplotypes, frequencies=FREQUENCIES, **parameters):
         copied_snps=np.ones(N_SNPS, bool),
         **parameters,
     )
-    return LinkageScorer(model, WINDOWS)
+    return HaplotypeScorer(model, WINDOWS)
 
 
 def copying_scores(scorer, pair, rate):
@@ -130,13 +132,13 @@ def test_pair_scores_sum_over_the_two_orders_and_the_genotypes(are_certain):
     if not are_certain:
         likelihoods = np.maximum(sample.genotype_likelihoods, rng.random((3, N_SNPS), "f4") ** 4)
         sample = Sample(sample.calls, likelihoods=likelihoods)
-    scores = scorer_for(make_populations([4, 4])).score(sample, np.arange(2))
+    scores = pair_scores(sample.genotype_likelihoods, FREQUENCIES, np.arange(2), WINDOWS.bounds)
     for state, other in enumerate([*FREQUENCIES, FREQUENCIES.mean(axis=0)]):
         one = FREQUENCIES[0]
         chances = [(1 - one) * (1 - other), one * (1 - other) + other * (1 - one), one * other]
-        by_snp = np.log((scores.sample.genotype_likelihoods * chances).sum(axis=0))
+        by_snp = np.log((sample.genotype_likelihoods * chances).sum(axis=0))
         expected = np.add.reduceat(by_snp, WINDOWS.bounds[:-1])
-        assert_allclose(scores.by_frequency[:, 0, state], expected, atol=1e-4)
+        assert_allclose(scores[:, 0, state], expected, atol=1e-4)
 
 
 def test_a_low_density_sample_is_summed_over_every_pair_of_donors():
@@ -144,7 +146,7 @@ def test_a_low_density_sample_is_summed_over_every_pair_of_donors():
     scorer = scorer_for(haplotypes, recombination=0.0, pseudocount=1e-9)
     sites, calls = np.arange(160, 250, 15), np.full(N_SNPS, -1, np.int8)
     calls[sites] = haplotypes[0][0, 0, sites] + haplotypes[1][0, 0, sites]
-    scores = scorer.score(Sample(calls), np.arange(2))
+    scores = scorer.score(Sample(calls), np.arange(2), np.arange(2))
 
     phases = np.array(list(product((0, 1), repeat=len(sites))))
     matches = [each[..., sites].reshape(-1, 1, len(sites)) == phases for each in haplotypes]
@@ -153,9 +155,7 @@ def test_a_low_density_sample_is_summed_over_every_pair_of_donors():
     expected = f @ (phases[:, None] + phases == calls[sites]).all(axis=2) @ f.T
     assert scores.by_copying is None
     assert scores.block_windows.tolist() == [WINDOWS.of_snps[205]]
-    assert_allclose(scores.by_blocks[0, :2, :2], np.log(expected / expected.max()), atol=1e-3)
-    # The unknown population gains nothing from the leading candidate.
-    assert_allclose(scores.by_blocks[0, 2], scores.by_blocks[0, 1])
+    assert_allclose(np.log(scores.by_blocks[0]), np.log(expected / expected.max()), atol=1e-3)
 
 
 def test_phasing_recovers_shared_haplotypes():

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy import stats
-from skancestry._solvers.verdicts._hybrids import HYBRID_CLASSES, classify, sampled_prior
 
 from skancestry._genotypes import GeneticMap
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
@@ -81,41 +80,6 @@ def test_confusion_needs_a_sum_that_says_something():
     assert [sorted(each) for each in confused_sets(three)] == [[0, 1, 2]]
     assert confused_sets(rng.dirichlet([1, 1], 500)) == []
     assert confused_sets(rng.dirichlet([900, 900, 1], 500)) == []
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "generations", "expected"),
-    [
-        ("AAAA", "AAAA", np.nan, "purebred"),
-        ("A" * 32, "A" * 31 + "B", 30, "purebred"),
-        ("AAAA", "BBBB", np.nan, "F1"),
-        ("AABB", "AABB", np.nan, "F2"),
-        ("AAAA", "AABB", np.nan, "backcross"),
-        ("AAAAAAAB", "AAAA", 3.5, "backcross"),
-        ("AAAA", "ABBB", np.nan, "backcross"),
-        ("AAAA", "AABC", np.nan, "backcross"),
-        ("AAAA", "BBCC", np.nan, "complex"),
-        ("AAAA", "ABBC", np.nan, "complex"),
-        ("AABB", "AACC", np.nan, "complex"),
-        ("AAAB", "AABB", np.nan, "complex"),
-        ("AAAA", "BBBC", 20, "complex"),
-        ("AABB", "AABB", 20, "old"),
-        ("AABC", "ABBC", 20, "old"),
-    ],
-)
-def test_the_class_of_a_pedigree(first, second, generations, expected):
-    parents = np.array([[[p.count(k) / len(p) for k in "ABC"] for p in (first, second)]])
-    for ordered in (parents, parents[:, ::-1], parents[..., ::-1]):
-        assert HYBRID_CLASSES[classify(ordered, ordered, np.array([generations]))[0]] == expected
-
-
-def test_the_prior_that_the_classes_undo():
-    """One of 11 trees is a purebred. An F2 is AABBCCDD with two populations, of 9:27:81 odds."""
-    prior = dict(zip(HYBRID_CLASSES, sampled_prior(8)))
-    assert sum(prior.values()) == pytest.approx(1)
-    assert prior["purebred"] == pytest.approx((1 - prior["old"]) / 11)
-    assert 9 / 117 <= prior["F2"] / prior["purebred"] < 0.1
-    assert sampled_prior(2).min() > 0.07
 
 
 @pytest.mark.parametrize("n_chromosomes", [2, 20])
