@@ -198,7 +198,8 @@ def _validate(
         X = with_phase(X, np.vstack([founders.Y, split.train.Y[rows]]), founders.genetic_map, rng)
         phased = replace(founders, X=X.take(rows=slice(len(founders.Y))))
     crosses = replace(split, founders=phased).crosses(kinds, rng)
-    read = PedigreeReader(model, founders.genetic_map, _TRIAL_EFFORT.lengths, _TRIAL_EFFORT, n_jobs)
+    tree_lengths = [_TRIAL_EFFORT.shortest]
+    read = PedigreeReader(model, founders.genetic_map, tree_lengths, _TRIAL_EFFORT, n_jobs)
     X = read.scorer.windows.ordered(crosses.matrix)
 
     def summary(row: int) -> Posterior:

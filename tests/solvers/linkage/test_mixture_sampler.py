@@ -91,7 +91,7 @@ def test_small_moves_and_jumps_match_the_exact_posterior(exact):
 
 def test_the_whole_search_with_its_leaps_matches_the_exact_posterior(exact):
     target, rng = new_target(), np.random.default_rng(0)
-    effort = Effort(lengths=(250_000,), n_chains=4, n_draws=200_000)
+    effort = Effort(pilot=1000, shortest=250_000, longest=250_000, n_chains=4, n_draws=200_000)
     chains = sample_states(target, simple_crosses(target), np.array([0.6, 0.4]), effort, rng)
     assert distance_from(exact, chains.draws) < 0.02
 
