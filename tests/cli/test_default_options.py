@@ -37,7 +37,7 @@ COMPARE = (
 )
 CLUSTER = "cluster panel.bed -k 3 --labels labels.tsv --autosomes 4 --restarts 1 --seed 1 -o found"
 DEMO = "demo --method AutoAncestry --save trial"
-# These are for Admixture or for a table of frequencies, and the default must say so before it starts.
+# These are for Admixture or a table of frequencies, and the default must say so before it starts.
 REFUSED = {
     "--joint joint.tsv": "--joint is a mode of Admixture",
     "--query crosses.bed": "--query goes with --joint",

@@ -10,7 +10,7 @@ from skancestry import Admixture, Genotypes, load_model, read_genotypes, save_mo
 from skancestry.io import write_results
 from skancestry.io._bed import write_bed
 
-FOR_A_TABLE = {"unexplained_share", "assignment", "pedigrees", "draws"}
+FOR_A_TABLE = {"unexplained_share", "assignment", "likeliest_tree", "draws"}
 
 
 def test_the_verdicts_follow_the_other_columns(run, table, study):
@@ -73,7 +73,7 @@ def test_bad_claims(refused):
     [
         ("-o r.Q", set()),
         ("-o r.tsv", FOR_A_TABLE),
-        ("-o r.tsv --report r.html", {*FOR_A_TABLE, "tracts"}),
+        ("-o r.tsv --report r.html", {*FOR_A_TABLE, "pedigrees", "tracts"}),
     ],
 )
 def test_only_what_is_shown_is_computed(run, monkeypatch, options, outputs):

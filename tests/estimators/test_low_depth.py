@@ -46,7 +46,9 @@ def test_the_errors_of_shallow_calls_are_found_from_the_calls_alone():
     inbred = np.where(in_runs, 2 * (rng.random(len(truth)) < frequencies), truth).astype(np.int8)
 
     def dropout_of(calls):
-        return estimate_dropout(Sample(calls), frequencies[None].astype("f4"), np.ones(1), 0.0, 0.05)
+        return estimate_dropout(
+            Sample(calls), frequencies[None].astype("f4"), np.ones(1), 0.0, 0.05
+        )
 
     assert dropout_of(truth) == dropout_of(inbred) == 0
 

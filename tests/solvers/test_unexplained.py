@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from poor_samples import mixed_dna, with_gaps, with_lost_heterozygotes, with_wrong_calls
 
 from skancestry._kernels import as_matrix
 from skancestry._solvers.panel import _unexplained
@@ -145,6 +146,27 @@ def test_each_cause_has_its_reason(frequencies, explained, strangers):
     ]:
         found = diagnose(queries)
         assert np.mean((found.reason == reason) & ((found.score > 1) == is_flagged)) > 0.9
+
+
+FAULTS = {
+    "failed well": lambda X: with_wrong_calls(X, 1.0),
+    "wrong calls and dropout": lambda X: with_wrong_calls(with_lost_heterozygotes(X, 0.3), 0.25),
+    "dropout and gaps": lambda X: with_gaps(with_lost_heterozygotes(X, 0.3), 0.15),
+    "two animals": lambda X: mixed_dna(X, np.roll(X, B, axis=0)),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_poor_calls_are_no_unknown_population(frequencies, explained, fault):
+    reasons = diagnoser(*panel(frequencies))(FAULTS[fault](explained)).reason
+    assert np.mean(reasons == "unknown_population") < 0.05
+    assert np.mean(reasons == "poor_calls") > 0.25
+
+
+def test_a_stranger_has_alleles_that_two_populations_lack_but_no_poor_calls(frequencies, strangers):
+    codes = np.repeat([0, 1], 20)
+    diagnose = diagnoser(offspring(frequencies[codes], frequencies[codes]), np.eye(2)[codes])
+    assert set(diagnose(strangers).reason) == {"unknown_population"}
 
 
 @pytest.mark.parametrize("inbreeding", [0, 0.25, 0.5, 1])

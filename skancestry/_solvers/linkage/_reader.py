@@ -17,7 +17,7 @@ from skancestry._solvers.linkage.likelihood._sources import SourceFinder
 from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import open_prior
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
-from skancestry._solvers.linkage.sampler._search import Effort, sample_if_simple, sample_states
+from skancestry._solvers.linkage.sampler._search import Effort, sample_states
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 from skancestry._solvers.linkage.summaries._estimate import Clades, least_loss
 from skancestry._solvers.linkage.summaries._findings import LinkagePosterior
@@ -30,8 +30,6 @@ _LONGEST_CHAIN = 2000
 # The draws of a sample's state. They put a probability of 5% within about 1.5%.
 _N_DRAWS = 200
 _N_CHAINS = 4
-# This is enough for a purebred or a first cross, which are enumerated and reached by leaps.
-_QUICK_LOOK = Effort(pilot=40, shortest=150, longest=150, n_chains=_N_CHAINS, n_draws=_N_DRAWS)
 
 
 class LinkageReader:
@@ -45,7 +43,6 @@ class LinkageReader:
         self.clades = Clades.of(self.sisters.distances[:-1, :-1])
         self.prior = open_prior(model.expectations or Expectations.usual(len(model.frequencies)))
         self.effort = _effort(windows, n_iter)
-        self.has_quick_look = isinstance(n_iter, str)
 
     def __call__(self, sample: Sample, seed: int) -> LinkagePosterior:
         return self.solve(self.pose(sample), np.random.default_rng(seed))
@@ -59,9 +56,7 @@ class LinkageReader:
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> LinkagePosterior:
         """Draw the sample's pedigrees and then its genomes, and choose the estimate."""
-        start = problem.target, problem.simple, problem.shares
-        chains = sample_if_simple(*start, _QUICK_LOOK, rng) if self.has_quick_look else None
-        chains = chains or sample_states(*start, self.effort, rng)
+        chains = sample_states(problem.target, problem.simple, problem.shares, self.effort, rng)
         states, populations = chains.draws.ravel(), problem.populations
         genomes = draw_genomes(problem.weighed.likelihood, states, len(populations), rng)
         draws = AncestryDraws.of(states, *genomes, populations)

@@ -130,6 +130,12 @@ def fit_runs(X: Matrix, populations: PopulationMeans) -> np.ndarray:
     return np.array([max(in_runs - max(whole, _MIN_HOMOZYGOSITY), 0), slope])
 
 
+def has_runs(X: Matrix, shares: np.ndarray, populations: PopulationMeans) -> np.ndarray:
+    """Return whether each row clearly has runs of homozygosity."""
+    _, in_runs, error = _runs_of_mixes(X, shares, populations)
+    return in_runs > 2 * error
+
+
 def part_by_descent(
     X: Matrix, shares: np.ndarray, populations: PopulationMeans, runs: np.ndarray
 ) -> np.ndarray:

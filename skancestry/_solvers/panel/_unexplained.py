@@ -4,6 +4,7 @@ There are two ways to fail. A sample may lie beyond every mix, with alleles that
 do not predict. Or it may lie among them, as a purebred of an unknown breed does when the panel
 has many: then it looks like a mix of several, but is too homozygous to be one. Crosses have more
 heterozygosity than their shares predict, and an inbred purebred is no mix, so neither is flagged.
+Wrong calls and lost heterozygotes give the same signs, so a flagged sample's typing is judged too.
 """
 
 from __future__ import annotations
@@ -16,10 +17,12 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from skancestry._kernels import Matrix, record
+from skancestry._solvers.panel._call_quality import MAX_ERROR_RATE, poor_typing_chance
 from skancestry._solvers.panel._design import Design
 from skancestry._solvers.panel._dropout import (
     READ_ERROR,
     fit_runs,
+    has_runs,
     part_by_descent,
     read_corrections,
 )
@@ -34,6 +37,7 @@ from skancestry._solvers.panel._mean_mixture import (
     reliable_columns,
 )
 from skancestry._solvers.panel._means import PopulationMeans
+from skancestry._solvers.panel._poor_calls import faults_of_typing
 
 UNKNOWN_POPULATION, POOR_CALLS, INBRED = "unknown_population", "poor_calls", "inbred"
 # Enough for the median and the ninth decile, from which the limits are extrapolated.
@@ -51,8 +55,8 @@ _MIN_INBREEDING = 1 / 8  # That of the offspring of half sibs: the least that is
 _MAX_DRIFT = 0.625
 # A backcross has a concentration of 0.63, and a second backcross 0.78.
 _PUREBRED_CONCENTRATION = 0.75
-# Wrong calls strike the rarest tenth of the alleles as often as the rest, give or take noise.
-_MIN_MISFIT_AT_RARE = 0.8
+# Two animals' DNA together leaves more than this part of the SNPs uncalled.
+_LEAST_GAPS_OF_MIXED_DNA = 0.1
 
 
 class Diagnoses(NamedTuple):
@@ -122,14 +126,16 @@ class UnexplainedTest:
                 signs = _signs(mixes, self.is_dosage)
                 if self.is_dosage and X.has_likelihoods:
                     signs = _signs_of_reads(signs, block, mixture, mixes)
-                judged = self._judge(signs, mixes, X.take(rows=rows), populations)
+                judged = self._judge(signs, mixes, len(columns), X.take(rows=rows), populations)
+                if self.is_dosage:
+                    _blame_faults_of_typing(judged, block, mixture, mixes)
                 for whole, part in zip(found, judged):
                     whole[rows] = part
             waiting, width = waiting[~ready], 4 * width
         return found
 
     def _judge(
-        self, signs: _Signs, mixes: Mixes, X: Matrix, populations: PopulationMeans
+        self, signs: _Signs, mixes: Mixes, n_snps: int, X: Matrix, populations: PopulationMeans
     ) -> Diagnoses:
         homozygosity = np.clip(signs.homozygosity, -1, 1)
         score, reason = np.full(X.shape[0], np.nan), np.full(X.shape[0], "", object)
@@ -153,13 +159,13 @@ class UnexplainedTest:
             is_inbred = np.where(homozygous > 1, _MIN_INBREEDING, _MAX_DRIFT) < inbreeding
             reason[is_judged & is_inbred] = INBRED
             reason[score > 1] = UNKNOWN_POPULATION
-            # Drift, unlike wrong calls, costs heterozygotes and spares the rarest alleles.
-            rows = np.flatnonzero(is_judged & (beyond > 1) & (homozygous <= 1))
-            if self.is_dosage and len(rows):
-                at_rare = _misfit_at_rare_alleles(
-                    X.take(rows=rows), mixes.shares[rows], populations
-                )
-                reason[rows[at_rare > _MIN_MISFIT_AT_RARE * signs.misfit[rows]]] = POOR_CALLS
+            # Poor DNA loses calls and heterozygotes. Only runs would point to descent instead.
+            call_rates = mixes.n_calls / n_snps
+            is_suspect = np.array([poor_typing_chance(each) > 0.5 for each in call_rates])
+            rows = np.flatnonzero(is_suspect & (score > 1) & (beyond <= 1))
+            if len(rows) and not X.has_likelihoods:
+                is_drifted = has_runs(X.take(rows=rows), mixes.shares[rows], populations)
+                reason[rows[~is_drifted]] = POOR_CALLS
         return Diagnoses(score, reason, homozygosity if self.is_dosage else homozygosity * np.nan)
 
     def _ratios(self, signs: _Signs, n_calls: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -182,6 +188,22 @@ class UnexplainedTest:
         )
         among = np.where(signs.homozygosity > _MAX_DRIFT, 0, np.minimum(homozygous, mixed))
         return signs.misfit / max_misfit, among, homozygous
+
+
+def _blame_faults_of_typing(
+    found: Diagnoses, X: Matrix, mixture: MeanMixture, mixes: Mixes
+) -> None:
+    """Change the reason of the flagged rows with many wrong calls, and flag mixed DNA."""
+    has_gaps = mixes.n_calls < (1 - _LEAST_GAPS_OF_MIXED_DNA) * X.shape[1]
+    rows = np.flatnonzero((found.score > 1) | (has_gaps & np.isfinite(found.score)))
+    if not len(rows):
+        return
+    error_rates, is_mixed_dna = faults_of_typing(X.take(rows=rows), mixture, mixes.shares[rows])
+    # None of the calls of two animals together can be trusted.
+    found.score[rows[is_mixed_dna]] = 1 / MAX_ERROR_RATE
+    # A random call has one of its two alleles wrong on average.
+    is_poor = is_mixed_dna | (error_rates / 2 > _TOLERATED_ERRORS)
+    found.reason[rows[is_poor & (found.score[rows] > 1)]] = POOR_CALLS
 
 
 def fit_unexplained_test(
@@ -273,14 +295,3 @@ def _limits(mixes: Mixes, is_dosage: bool) -> list[float]:
     of_cross = np.hypot(max(_TOLERATED_INBREEDING, middle[1]), 2 * error)
     of_purebred = max(of_cross, middle[1] + 2 * deviation[1])
     return [max_misfit + _TOLERATED_ERRORS, of_cross, of_purebred, upper[2]]
-
-
-def _misfit_at_rare_alleles(
-    X: Matrix, shares: np.ndarray, populations: PopulationMeans
-) -> np.ndarray:
-    """The misfit of `_signs` at the tenth of the SNPs that vary least in the panel."""
-    columns = np.sort(np.argsort(-np.abs(populations.center - 1))[: X.shape[1] // 10 + 1])
-    means = populations.center[columns] + shares @ populations.deviations[columns].T
-    surprise = (X.take(columns=columns).to_array() - means) * (1 - means)
-    expected = ((1 - means) ** 2).sum(axis=1, where=~np.isnan(surprise))
-    return np.nansum(surprise, axis=1) / np.maximum(2 * expected, 1)

@@ -32,7 +32,7 @@ GAPS = np.tile([np.inf, 10, 10, 10, 10], 12)
 # The chance that a copy's window looks like each source: as it is, and at the greatest distance.
 NEAR = 0.8 * np.eye(N_SOURCES) + 0.2 / N_SOURCES
 FAR = 0.3 * np.eye(N_SOURCES) + 0.7 / N_SOURCES
-EFFORT = Effort(lengths=(2000, 2000), n_chains=4, n_draws=200)
+EFFORT = replace(Effort.fixed(2000, n_chains=4, n_draws=200), longest=4000)
 
 
 def choose(odds, rng):

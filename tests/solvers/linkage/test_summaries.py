@@ -82,7 +82,9 @@ def test_a_lineage_keeps_its_share_though_each_of_its_breeds_has_a_median_of_zer
 def test_intervals_of_sure_ancestors_have_equal_tails(level):
     draws = np.random.default_rng(0).dirichlet([20, 10, 6], 2000)
     low, high = credible_intervals(draws, level)
-    assert_allclose([(draws < low).mean(axis=0), (draws > high).mean(axis=0)], (1 - level) / 2, atol=1e-3)
+    assert_allclose(
+        [(draws < low).mean(axis=0), (draws > high).mean(axis=0)], (1 - level) / 2, atol=1e-3
+    )
 
 
 def test_intervals_hold_an_ancestor_that_could_be_any_of_many_populations():
@@ -203,5 +205,7 @@ def test_the_painting_has_the_estimated_shares_in_their_likeliest_places(old_mix
     paths = chains.paths(np.array(estimate))
     assert_allclose(np.bincount(paths.ravel(), minlength=3) / paths.size, estimate, atol=0.01)
     assert np.mean(posteriors.argmax(axis=2) == 1) > 0.95
-    is_painted, chances = (paths == 2).any(axis=0), posteriors[..., 2].sum(axis=0)
-    assert chances[is_painted].mean() > 1.1 * chances[~is_painted].mean()
+    # Entry (v, w) is what window v gains by taking window w's pair. No exchange gains in all.
+    scores = np.log(chains.pairs + chains.pairs.mT)[:, paths[0], paths[1]]
+    gains = scores - np.diag(scores)[:, None]
+    assert (gains + gains.T).max() < 1e-4

@@ -58,7 +58,9 @@ def posed(model, sample):
     problem = reader.pose(sample)
     sources, linked = problem.sources, problem.weighed.likelihood.linked
     near, way = sources.weights, sources.reach * linked.far_distance
-    profiles = np.vstack([near, near + way * (near[sources.sisters] - near), problem.weighed.shares])
+    profiles = np.vstack(
+        [near, near + way * (near[sources.sisters] - near), problem.weighed.shares]
+    )
     flat = np.vstack([each.reshape(-1, linked.blend.size) for each in (*linked[:2], linked.blend)])
     return problem, profiles, np.log(flat[:, reader.genome.layout.places])
 
@@ -117,7 +119,9 @@ def test_the_blocks_of_a_sparse_sample_count_in_their_own_windows():
 
 
 def test_the_weights_follow_the_call_rate_on_a_log_scale():
-    model = LinkageModel(**{**vars(model_of([0, 0])), "weights": np.array([[9, 0], [5, 2], [1, 4]])})
+    model = LinkageModel(
+        **{**vars(model_of([0, 0])), "weights": np.array([[9, 0], [5, 2], [1, 4]])}
+    )
     found = [model.weights_at(rate) for rate in (0.01, 1 / 8, 1 / 4, 1 / 2, 1)]
     assert_allclose(found, [[9, 0], [7, 1], [5, 2], [3, 3], [1, 4]])
 

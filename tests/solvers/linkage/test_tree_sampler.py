@@ -114,7 +114,8 @@ def test_the_enumeration_can_tell_the_models_apart():
 
 def test_summary_matches_the_exact_posterior_after_the_chains_were_extended(monkeypatch):
     monkeypatch.setattr(
-        "skancestry._solvers.linkage.sampler._diagnostics.MIN_EFFECTIVE_SIZE", np.inf)
+        "skancestry._solvers.linkage.sampler._diagnostics.MIN_EFFECTIVE_SIZE", np.inf
+    )
     exact, slots = exact_posterior(3, LINKED, "trees"), enumeration(3)[0]
     target = target_of(3, LINKED, "trees", "uniform")
     rng = np.random.default_rng(0)

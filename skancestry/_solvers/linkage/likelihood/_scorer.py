@@ -12,7 +12,6 @@ from skancestry._solvers.genome._shortlist import Shortlister
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.linkage._model import LinkageModel
 from skancestry._solvers.linkage._outside import Sisters
-from skancestry._solvers.linkage.likelihood._call_quality import assess_calls, poor_typing_chance
 from skancestry._solvers.linkage.likelihood._copying import MISCOPY
 from skancestry._solvers.linkage.likelihood._dropout import estimate_dropout, with_dropout
 from skancestry._solvers.linkage.likelihood._haplotypes import (
@@ -22,6 +21,7 @@ from skancestry._solvers.linkage.likelihood._haplotypes import (
 )
 from skancestry._solvers.linkage.likelihood._parents import ParentFinder
 from skancestry._solvers.linkage.sampler._proposals import likely_populations
+from skancestry._solvers.panel._call_quality import assess_calls, poor_typing_chance
 
 # Few calls shortlist poorly, so they keep more candidates: this many calls' worth of them.
 _SHORTLIST_CALLS = 200_000

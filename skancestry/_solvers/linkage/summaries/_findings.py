@@ -13,12 +13,11 @@ from skancestry._solvers.linkage.sampler._search import Chains
 from skancestry._solvers.linkage.summaries._draws import UNKNOWN, AncestryDraws
 from skancestry._solvers.linkage.summaries._pedigrees import Pedigree, likeliest_tree
 from skancestry._solvers.linkage.summaries._posterior import SampledPosterior
+from skancestry._solvers.panel._call_quality import MAX_ERROR_RATE
 from skancestry._solvers.panel._unexplained import INBRED, POOR_CALLS, UNKNOWN_POPULATION
 
 # A sample is flagged above this unexplained share, which is nearly one great-grandparent's.
 _MAX_UNEXPLAINED_SHARE = 0.1
-# It is also flagged if more of its calls than this are random, which no working assay gives.
-_MAX_ERROR_RATE = 0.06
 # The inbreeding of the offspring of half sibs, which is the least that is reported.
 _MIN_INBREEDING = 1 / 8
 # The prior's guess at an unknown ancestor's relatives counts for so much of a genome.
@@ -79,7 +78,7 @@ class LinkagePosterior(SampledPosterior):
     def diagnosis(self) -> Diagnosis:
         excess, evidence = self.weighed.excess_homozygosity, self.evidence
         by_ancestry = self.unexplained_share() / _MAX_UNEXPLAINED_SHARE
-        by_calls = (1.0 if evidence.is_mixed_dna else evidence.error_rate) / _MAX_ERROR_RATE
+        by_calls = (1.0 if evidence.is_mixed_dna else evidence.error_rate) / MAX_ERROR_RATE
         doubt = 3 * np.sqrt(self.likelihood.homozygosity.variance)
         reason = ""
         if by_calls > 1:

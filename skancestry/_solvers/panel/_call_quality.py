@@ -10,6 +10,8 @@ import numpy as np
 
 from skancestry._kernels import jit
 
+# A sample is flagged if more of its calls than this are random, which no working assay gives.
+MAX_ERROR_RATE = 0.06
 # The parts of the calls that may be random, and their prior. Most arrays err in under 0.5%.
 _ERROR_RATES = np.array([0.0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 0.99])
 _IF_WELL_TYPED = np.array([0.35, 0.3, 0.2, 0.1, 0.03, 0.01, 0.005, 0.002, 0.001, 0.001, 0.001])
@@ -22,8 +24,8 @@ _OUTSIDE_PARTS = np.array([0.0, 0.12, 0.25, 0.5, 0.75, 1.0, 1.5])
 _OUTSIDE_CHANCES = np.array([0.45, 0.17, 0.15, 0.12, 0.04, 0.05, 0.02])
 # The bins are even in the root of the frequency, since errors show most at the rarest alleles.
 _N_BINS = 12
-# The most heterozygotes that a first cross of distant populations adds, relative to those expected.
-_MOST_HETEROSIS = 1.0
+# The largest part of the rarer homozygotes that a first cross lacks, as one of two species does.
+_MOST_HETEROSIS = 0.99
 # The prior log odds that a sample is two animals' DNA.
 _MIXED_DNA_LOG_ODDS = np.log(1e-3)
 # The columns of the counts: the three calls, the missing ones, and the sum of the frequencies.
@@ -80,19 +82,24 @@ def assess_calls(
 
 @jit
 def _one_animal(counts: np.ndarray, error_rate: float, lost: float) -> float:
-    """The calls' log-likelihood, at the inbreeding that gives their number of heterozygotes."""
-    expected = heterozygotes = 1e-9
+    """The calls' log-likelihood, at the inbreeding or heterosis that gives their heterozygotes.
+
+    Inbreeding takes a part of the heterozygotes. Unlike parents take a part of the rarer
+    homozygotes, since one of them tends to lack that allele.
+    """
+    expected = heterozygotes = most_added = 1e-9
     for row in range(_N_BINS):
         p = lost + (1 - 2 * lost) * counts[row, _FREQUENCY]
         n_called = counts[row, 0] + counts[row, 1] + counts[row, 2]
         expected += n_called * 2 * p * (1 - p) * (1 - error_rate)
+        most_added += n_called * 2 * p * p * (1 - error_rate)
         heterozygotes += counts[row, 1] - n_called * error_rate / 3
-    kept = min(max(heterozygotes / expected, 1e-3), 1 + _MOST_HETEROSIS)
+    kept = min(max(heterozygotes / expected, 1e-3), 1.0)
+    heterosis = min(max((heterozygotes - expected) / most_added, 0.0), _MOST_HETEROSIS)
     value = 0.0
     for row in range(_N_BINS):
         p = lost + (1 - 2 * lost) * counts[row, _FREQUENCY]
-        # No excess of heterozygotes can use up more than the copies of the rarer allele.
-        single = min(kept * 2 * p * (1 - p), 2 * p - p * p / 5)
+        single = kept * 2 * p * (1 - p) + heterosis * 2 * p * p
         chances = 1 - p - single / 2, single, p - single / 2
         for call in range(3):
             value += counts[row, call] * np.log((1 - error_rate) * chances[call] + error_rate / 3)

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from poor_samples import mixed_dna, with_lost_heterozygotes, with_wrong_calls
 
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.linkage.likelihood._call_quality import assess_calls, poor_typing_chance
 from skancestry._solvers.linkage.likelihood._dropout import estimate_dropout, with_dropout
+from skancestry._solvers.panel._call_quality import assess_calls, poor_typing_chance
 
 N_SNPS = 12_000
 FREQUENCIES = np.random.default_rng(0).beta(0.6, 0.6, (2, N_SNPS)).clip(1e-3, 0.999).astype("f4")
@@ -39,7 +39,11 @@ def test_the_rate_of_random_calls_is_found_with_or_without_dropout(rate, dropout
 
 def test_crosses_and_inbred_lines_have_no_wrong_calls():
     line = with_lost_heterozygotes(animal(), 1.0)
-    for found in assessed(animal()), assessed(line), assessed(animal(*FREQUENCIES), FREQUENCIES.mean(0)):
+    for found in (
+        assessed(animal()),
+        assessed(line),
+        assessed(animal(*FREQUENCIES), FREQUENCIES.mean(0)),
+    ):
         assert found[0] <= 0.005
         assert not found[1]
 
@@ -68,13 +72,17 @@ def dropout_of(dosages, shares=(1.0, 0.0), inbreeding=0.0):
 
 @pytest.mark.parametrize("dropout", [0.0, 0.25, 0.6, 1.0])
 def test_dropout_is_measured_in_a_purebred_and_in_a_first_cross(dropout):
-    purebred, cross = (with_lost_heterozygotes(x, dropout) for x in (animal(), animal(*FREQUENCIES)))
+    purebred, cross = (
+        with_lost_heterozygotes(x, dropout) for x in (animal(), animal(*FREQUENCIES))
+    )
     assert dropout_of(purebred) == pytest.approx(dropout, abs=0.04)
     assert dropout_of(cross, (0.5, 0.5)) == pytest.approx(dropout, abs=0.06)
 
 
 def test_runs_of_homozygosity_and_a_breeds_own_inbreeding_are_no_dropout():
-    in_runs = np.where(np.arange(N_SNPS) % 1000 < 300, with_lost_heterozygotes(animal(), 1), animal())
+    in_runs = np.where(
+        np.arange(N_SNPS) % 1000 < 300, with_lost_heterozygotes(animal(), 1), animal()
+    )
     assert dropout_of(in_runs) == 0
     assert dropout_of(with_lost_heterozygotes(animal(), 0.3), inbreeding=0.3) == 0
 
