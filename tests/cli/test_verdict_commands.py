@@ -73,7 +73,7 @@ def test_bad_claims(refused):
     [
         ("-o r.Q", set()),
         ("-o r.tsv", FOR_A_TABLE),
-        ("-o r.tsv --report r.html", {*FOR_A_TABLE, "pedigrees", "tracts"}),
+        ("-o r.tsv --report r.html", {*FOR_A_TABLE, "tracts"}),
     ],
 )
 def test_only_what_is_shown_is_computed(run, monkeypatch, options, outputs):

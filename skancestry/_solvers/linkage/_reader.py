@@ -14,7 +14,6 @@ from skancestry._solvers.linkage.likelihood._builder import weigh_evidence
 from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._scorer import LinkageScorer
 from skancestry._solvers.linkage.likelihood._sources import SourceFinder
-from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import open_prior
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
 from skancestry._solvers.linkage.sampler._search import Effort, sample_states
@@ -41,7 +40,8 @@ class LinkageReader:
         self.sisters = self.scorer.sisters
         self.find_sources = SourceFinder(self.sisters)
         self.clades = Clades.of(self.sisters.distances[:-1, :-1])
-        self.prior = open_prior(model.expectations or Expectations.usual(len(model.frequencies)))
+        self.expectations = model.prior_expectations
+        self.prior = open_prior(self.expectations)
         self.effort = _effort(windows, n_iter)
 
     def __call__(self, sample: Sample, seed: int) -> LinkagePosterior:
@@ -52,7 +52,7 @@ class LinkageReader:
         evidence, model = self.scorer.score(sample), self.scorer.model
         sources = self.find_sources(evidence.candidates, evidence.shares, len(sample.informative))
         weighed = weigh_evidence(model, self.genome, evidence, sources, self.sisters.typical_drift)
-        return Problem(evidence, sources, weighed, self.prior, len(model.frequencies))
+        return Problem(evidence, sources, weighed, self.prior, self.expectations)
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> LinkagePosterior:
         """Draw the sample's pedigrees and then its genomes, and choose the estimate."""
