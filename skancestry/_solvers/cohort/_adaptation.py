@@ -32,13 +32,12 @@ from skancestry._solvers.linkage._reader import LinkageReader
 from skancestry._solvers.linkage.summaries._findings import LinkagePosterior
 from skancestry._solvers.panel._families import Families
 
-E = __import__("os").environ.get
 _N_FOLDS = 5
 # A cohort teaches through at most so many of its samples, and so many of their calls.
 _MOST_TEACHERS = 600
 _MOST_CALLS = 100_000_000
 # A teacher gives no alleles if an ancestor that the panel lacks is likelier than this.
-_MOST_DOUBT = float(E("MD", 0.2))
+_MOST_DOUBT = 0.2
 
 
 def choose_teachers(n_samples: int, n_snps: int, seed: int) -> np.ndarray:

@@ -57,10 +57,11 @@ class Hypotheses:
         has = posterior.widen(draws.parents.sum(axis=1)) > 0
         patterns = Expectations.pattern_of(states)
         keys = np.column_stack([patterns, states["distance"], draws.classes, np.packbits(has, 1)])
+        keys = keys.view(f"V{keys[0].nbytes}").ravel()
         rows = np.arange(len(states))
-        if len(np.unique(keys, axis=0)) > _MOST_HYPOTHESES:
+        if len(np.unique(keys)) > _MOST_HYPOTHESES:
             rows = rows[:: -(-len(rows) // _MOST_HYPOTHESES)]
-        _, firsts, places, counts = np.unique(keys[rows], True, True, True, axis=0)
+        _, firsts, places, counts = np.unique(keys[rows], True, True, True)
         firsts, averaging = rows[firsts], (places == np.arange(len(counts))[:, None])
 
         traits = np.zeros(len(firsts), _TRAITS)

@@ -17,6 +17,8 @@ from skancestry._solvers.panel._unexplained import POOR_CALLS
 
 # A teacher is described by at most so many populations, which are those that it has most of.
 MOST_POPULATIONS = 8
+# So many of a teacher's draws are followed along its chromosomes. Many teachers share the noise.
+_N_DRAWS = 6
 # A window gives its haplotypes if both are of one population with this probability.
 _SURE = 0.75
 # With a lower call rate, a teacher's haplotypes would be mostly imputed from the references.
@@ -64,7 +66,10 @@ def lesson_of(reader: LinkageReader, posterior: LinkagePosterior) -> Lesson | No
         return None
     evidence, draws, scorer = posterior.evidence, posterior.draws(), reader.scorer
     sample, is_linked = evidence.as_called, scorer.windows.is_linked
-    local = posterior.along.posteriors().mean(axis=0) if is_linked else draws.shares.mean(0)[None]
+    local = draws.shares.mean(axis=0)[None]
+    if is_linked:
+        pairs = posterior.along.mean_pairs(_N_DRAWS)
+        local = (pairs.sum(axis=1) + pairs.sum(axis=2)) / 2
     known = np.flatnonzero(draws.populations != UNKNOWN)
     leading = known[np.argsort(-local.sum(axis=0)[known])[:MOST_POPULATIONS]]
     padding = 0, MOST_POPULATIONS - len(leading)
@@ -75,7 +80,7 @@ def lesson_of(reader: LinkageReader, posterior: LinkagePosterior) -> Lesson | No
     if can_donate and scorer.haplotypes and evidence.haplotypes.by_copying is not None:
         phased = scorer.haplotypes.phase(sample, evidence.candidates)[1][1]
         haplotypes = scorer.haplotypes.phaser.lanes.in_order(phased) > 0.5
-        alike = np.diagonal(posterior.along.pairs, axis1=1, axis2=2)
+        alike = np.diagonal(pairs, axis1=1, axis2=2)
         likeliest = draws.populations[alike.argmax(axis=1)]
         origins = np.where(alike.max(axis=1) > _SURE, likeliest, UNKNOWN)
     return Lesson(

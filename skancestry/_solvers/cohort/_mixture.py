@@ -18,7 +18,7 @@ from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
 
 _N_WARM_UP = 100
 _N_DRAWS = 400
-# Pella and Masuda's prior: all the populations together count for one sample.
+# Pella and Masuda's prior: all the populations together count for one sample. So do all the classes.
 _PRIOR_SAMPLES = 1.0
 # A drawn chance is never smaller, so that its logarithm is finite.
 _LEAST_CHANCE = 1e-12
@@ -55,7 +55,7 @@ def draw_composition(hypotheses: Hypotheses, rng: np.random.Generator) -> Compos
         drawn = np.searchsorted(running, np.arange(n_samples) + rng.random(n_samples))
         drawn = np.clip(drawn, hypotheses.starts, hypotheses.starts + hypotheses.sizes - 1)
         counts = np.bincount(drawn, minlength=len(traits)).astype(float)
-        expected = updated(usual, hypotheses, counts, _PRIOR_SAMPLES, dirichlet)
+        expected = updated(usual, hypotheses, counts, (_PRIOR_SAMPLES, _PRIOR_SAMPLES), dirichlet)
 
         # The Bayesian bootstrap adds the chance of which animals were sampled.
         counts[drawn] = rng.exponential(size=n_samples)

@@ -22,6 +22,10 @@ _POOR_TYPING = np.array([[0.5, 0.2], [0.75, 0.7], [0.93, 0.7], [0.985, 0.05]])
 # The parts of a genome that may be as far from the panel as an unknown ancestor, and their prior.
 _OUTSIDE_PARTS = np.array([0.0, 0.12, 0.25, 0.5, 0.75, 1.0, 1.5])
 _OUTSIDE_CHANCES = np.array([0.45, 0.17, 0.15, 0.12, 0.04, 0.05, 0.02])
+# A panel of few or close populations cannot show how many alleles it lacks. So a sample may also
+# have them at one of these frequencies, each with this prior.
+_UNFORESEEN_LOSSES = np.array([0.02, 0.04, 0.08])
+_UNFORESEEN_CHANCE = 0.02
 # The bins are even in the root of the frequency, since errors show most at the rarest alleles.
 _N_BINS = 12
 # The largest part of the rarer homozygotes that a first cross lacks, as one of two species does.
@@ -66,6 +70,9 @@ def assess_calls(
         for j in range(len(_OUTSIDE_PARTS)):
             score = _one_animal(counts, _ERROR_RATES[i], _OUTSIDE_PARTS[j] * lost_alleles)
             scores[i] = np.logaddexp(scores[i], score + np.log(chance * _OUTSIDE_CHANCES[j]))
+        for lost in _UNFORESEEN_LOSSES:
+            score = _one_animal(counts, _ERROR_RATES[i], lost)
+            scores[i] = np.logaddexp(scores[i], score + np.log(chance * _UNFORESEEN_CHANCE))
         best = max(best, scores[i])
     total = 0.0
     for i in range(len(scores)):

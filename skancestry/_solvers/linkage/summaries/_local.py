@@ -44,19 +44,22 @@ class LocalChains:
     @cached_property
     def pairs(self) -> np.ndarray:
         """The probability of each ordered pair of populations, of shape (n_windows, c, c)."""
+        return self.mean_pairs(_N_AVERAGED)
+
+    def mean_pairs(self, n_draws: int) -> np.ndarray:
+        """The same from so many of the draws."""
         n_populations = len(self.draws.populations)
         total = np.zeros((len(self.genome.windows.gaps), n_populations, n_populations), np.float32)
         mirrored = self.draws.are_mirrored(self.typical)
-        chosen = np.linspace(0, len(mirrored) - 1, _N_AVERAGED).astype(int)
+        chosen = np.linspace(0, len(mirrored) - 1, n_draws).astype(int)
         labels = 2 * (self.states["key"][chosen] >> 1) + mirrored[chosen]
         _, firsts, counts = np.unique(labels, return_index=True, return_counts=True)
         for draw, count in zip(chosen[firsts], counts):
             (first, second), chain = self._chain(draw)
             pairs = _engine.forward_backward(*chain)[1]
-            pairs = np.einsum(
-                "wij,ia,jb->wab", pairs, self.merging[first], self.merging[second], optimize=True
-            )
-            total += np.float32(count / _N_AVERAGED) * (pairs.mT if mirrored[draw] else pairs)
+            merging = np.kron(self.merging[first], self.merging[second])
+            pairs = (pairs.reshape(len(pairs), -1) @ merging).reshape(total.shape)
+            total += np.float32(count / n_draws) * (pairs.mT if mirrored[draw] else pairs)
         return total
 
     def posteriors(self) -> np.ndarray:
