@@ -30,10 +30,14 @@ def advice(card: Card) -> Iterator[str]:
         yield "Check the spelling of the declared population, or add references of it to the panel."
     if card.declared_verdict == "inconsistent":
         yield "Check the sample's label and the pedigree. If both seem right, sample it again."
-    if card.flag != UNKNOWN_POPULATION and _is_open(card):
+    if card.flag == UNKNOWN_POPULATION:
+        return
+    if _is_open(card):
         if card.readings[-1].purity == "pass" and card.readings[0].purity == UNCERTAIN:
             yield "Its group is settled, and its population within the group is not."
         yield from _for_doubt(card)
+    elif card.leading.kind == UNCERTAIN:
+        yield "If its hybrid class matters, test its parents: its own DNA leaves that open."
 
 
 def _is_open(card: Card) -> bool:

@@ -62,18 +62,18 @@ def badges(card: Card) -> Iterator[Badge]:
         yield Badge(_DECLARED_BADGES[verdict], TONES[verdict])
     if not card.readings:
         return
-    # Of an animal that is purebred within a group, only that is said here.
-    passed = [reading for reading in card.readings if reading.purity == "pass"]
-    reading = (passed or card.readings)[0]
+    reading = card.leading
+    suffix = ", by group" * reading.is_by_group
     if reading.purity:
-        yield Badge(_purity_words(reading), _purity_tone(card, reading))
+        yield Badge(_purity_words(reading) + suffix, _purity_tone(card, reading))
     if reading.is_cross or (reading.kind == "purebred" and not reading.purity):
-        yield Badge(str(reading.kind))
+        yield Badge(f"{reading.kind}{suffix}")
 
 
 def answers(card: Card) -> Iterator[Answer]:
     if verdict := card.declared_verdict:
         yield Answer("As declared", Badge(verdict, TONES[verdict]), _declared_grounds(card))
+    last_classes = ""
     for reading in card.readings:
         title = reading.questions.title
         if reading.purity:
@@ -81,7 +81,9 @@ def answers(card: Card) -> Iterator[Answer]:
             yield Answer(title(reading.column("purebred_verdict")), badge, _purity_grounds(reading))
         if reading.purity == "pass":
             continue
-        if grounds := _class_grounds(reading):
+        # The groups' classes are left out where they only repeat the populations'.
+        if (grounds := _class_grounds(reading)) not in ("", last_classes):
+            last_classes = grounds
             badge_of_class = None if reading.kind == UNCERTAIN else Badge(str(reading.kind))
             yield Answer(title(reading.column("hybrid_class")), badge_of_class, grounds)
         if reading.origins:
@@ -94,7 +96,7 @@ def _purity_words(reading: Reading) -> str:
         return f"Purebred {reading.candidate.name}"
     if reading.purity == "fail":
         return "Not a purebred of the panel" if reading.is_foreign else "Not purebred"
-    return "Population uncertain" if reading.kind == "purebred" else "Purity uncertain"
+    return "Origin uncertain" if reading.kind == "purebred" else "Purity uncertain"
 
 
 def _purity_tone(card: Card, reading: Reading) -> str:

@@ -68,6 +68,13 @@ class Card:
     painting: Painting | None = None
 
     @property
+    def leading(self) -> Reading:
+        """What the headline and the badges tell: the groups only where they are clearer."""
+        by_population, by_group = self.readings[0], self.readings[-1]
+        is_clear = by_population.clarity >= max(by_group.clarity, 1)
+        return by_population if is_clear else by_group
+
+    @property
     def declared_verdict(self) -> str | None:
         return self.verdicts.get("declared_verdict")
 

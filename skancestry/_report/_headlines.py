@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skancestry._report._cards import Card
+from skancestry._report._drawings import SMALLEST_SHARE
 from skancestry._report._findings import TOO_FEW_CALLS
 from skancestry._report._phrases import chance, exact, joined, percent
 from skancestry._report._readings import UNCERTAIN, Reading, Share
@@ -54,17 +55,19 @@ def headline(card: Card) -> str:
         identity = _identity(card, card.name)
         if identity.endswith(f" is purebred {declared}."):
             return f"{identity[:-1]}, as declared."
-        return f"{identity} That fits its declaration."
+        if card.leading.purity == "fail" or card.leading.is_cross:
+            return f"{identity} That fits its declaration."
+        return f"{identity} Its shares fit the declared {declared}."
     if card.is_claim_unchecked:
-        return f"Declared {declared}, which this panel cannot check. {_identity(card, 'It')}"
-    return f"Declared {declared}, which is neither confirmed nor ruled out. {_identity(card, 'It')}"
+        return f"Declared {declared}, which this panel cannot check. {_identity(card)}"
+    return f"Declared {declared}, which is neither confirmed nor ruled out. {_identity(card)}"
 
 
 def _objection(card: Card) -> str:
     """Say what is wrong with a declaration, and what the sample is instead."""
     if len(card.claim) == 1:
         return _objection_to_purebred(card, card.claim[0][0])
-    questions, identity = card.readings[0].questions, _identity(card, "It")
+    questions, identity = card.readings[0].questions, _identity(card)
     undeclared = 1 - sum(part.share for part, _ in card.claim)
     if card.claim and undeclared > questions.tolerance:
         found, allowed = percent(undeclared, questions.tolerance), exact(questions.tolerance)
@@ -80,12 +83,13 @@ def _objection(card: Card) -> str:
 
 def _objection_to_purebred(card: Card, part: Share) -> str:
     reading = card.readings[part.name not in card.readings[0].names]
-    questions, instead = reading.questions, _identity(card, "It")
+    questions, instead = reading.questions, _identity(card)
     needed = min(questions.purebred or 1, 1 - questions.tolerance)
     if reading.is_vague or part.share >= needed:
-        return f"less than the {exact(needed)} that is needed is {part.name}. {instead}"
-    if not round(100 * part.share):
-        return f"no {part.name} was found. {instead}"
+        return f"its share of {part.name} is under the {exact(needed)} that is needed. {instead}"
+    if part.share < SMALLEST_SHARE:
+        amount = "almost no" if round(100 * part.share) else "no"
+        return f"{amount} {part.name} was found. {instead}"
     others = [each for each in reading.shares if each.name != part.name]
     if others and not reading.is_cross and reading.purity != UNCERTAIN:
         also = "also " if reading.main.name == part.name else ""
@@ -94,11 +98,18 @@ def _objection_to_purebred(card: Card, part: Share) -> str:
     return f"only {found} is {part.name}, where {exact(needed)} is needed. {instead}"
 
 
-def _identity(card: Card, subject: str) -> str:
-    """Say what the sample is: by population, or by group where that is clearer."""
-    by_population, by_group = card.readings[0], card.readings[-1]
-    is_group_clearer = _clarity(by_group) > _clarity(by_population) or not _clarity(by_population)
-    reading = by_group if is_group_clearer else by_population
+def _identity(card: Card, subject: str = "") -> str:
+    """Say what the sample is. Without a ``subject``, the sentence calls it "it"."""
+    leading, by_group = card.leading, card.readings[-1]
+    if leading.is_by_group:
+        return f"By group, {_account(card, leading, subject or 'it')}"
+    account = _account(card, leading, subject or "It")
+    if leading.purity != "pass" and by_group.purity == "pass":
+        return f"{account} By group, {_passed(by_group, 'it')}"
+    return account
+
+
+def _account(card: Card, reading: Reading, subject: str) -> str:
     if reading.purity == "pass":
         return _passed(reading, subject)
     if reading.is_foreign and reading.origins:
@@ -109,6 +120,8 @@ def _identity(card: Card, subject: str) -> str:
     if reading.kind == "purebred":
         return f"{subject} is purebred {reading.main.name}."
     shares = _composition(reading.shares, card)
+    if reading.kind == UNCERTAIN and not reading.purity and reading.main.share >= _WHOLE:
+        return f"{subject} may be purebred: the best estimate is {shares}."
     if reading.is_cross:
         shares = f"{CLASS_NAMES[str(reading.kind)]}: {shares}"
     elif reading.purity == "fail" and not (card.declared_verdict or card.flag):
@@ -124,15 +137,6 @@ def _identity(card: Card, subject: str) -> str:
             f"and {exact(needed)} is needed."
         )
     return f"{subject} is {shares}. Whether it truly reaches {exact(needed)} is not certain."
-
-
-def _clarity(reading: Reading) -> int:
-    """Rank what a reading can state: 3 a pass or a class, 2 shares, 1 an origin, 0 a guess."""
-    if reading.purity == "pass":
-        return 3
-    if reading.is_in_doubt:
-        return int(bool(reading.origins) and reading.is_sure(reading.origins[0][1]))
-    return 2 if reading.kind in (None, UNCERTAIN) else 3
 
 
 def _passed(reading: Reading, subject: str) -> str:

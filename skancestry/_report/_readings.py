@@ -188,5 +188,14 @@ class Reading:
         name, probability = self.origins[0]
         return not self.is_sure(probability) or name != self.main.name
 
+    @property
+    def clarity(self) -> int:
+        """Rank what it can state: 3 a pass or a class, 2 shares, 1 an origin, 0 a guess."""
+        if self.purity == "pass":
+            return 3
+        if self.is_in_doubt:
+            return int(bool(self.origins) and self.is_sure(self.origins[0][1]))
+        return 2 if self.kind in (None, UNCERTAIN) else 3
+
     def is_sure(self, probability: float) -> bool:
         return probability >= 1 - self.questions.risk

@@ -2,7 +2,6 @@ import re
 import shutil
 
 import pytest
-
 from invented_report import MARKUP, invented_findings, invented_mixture, with_draws, write_page
 
 DARK_GREY = "rgb(140, 140, 140)"

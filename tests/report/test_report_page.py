@@ -3,7 +3,6 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-
 from invented_report import (
     invented_findings,
     invented_mixture,
@@ -11,6 +10,7 @@ from invented_report import (
     with_draws,
     write_page,
 )
+
 from skancestry._report._drawings import Ancestor, Karyotype, cohort_bars, family_tree
 
 
