@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._declarations import Declarations
@@ -110,16 +109,16 @@ def cards_of(block: Findings, questions: Questions, karyotype: Karyotype | None)
         return cards
     paintings = karyotype.paint(found.tracts) if karyotype and found.tracts is not None else {}
     answers = block.answers
-    records = answers.to_dict("records") or [{}] * len(answers)
+    cells = np.where(answers.isna(), None, answers.to_numpy(object))
     flags = block.flags
     for row, place in enumerate(np.flatnonzero(block.estimated)):
         card = cards[place]
         _add_flag(card, found, row, flags[place] == UNEXPLAINED)
         card.verdicts = {
-            str(column): value
-            for column, value in records[place].items()
+            column: value
+            for column, value in zip(answers.columns, cells[place])
             # The class of a sample that the model does not fit would be a guess.
-            if pd.notna(value) and not (card.is_nearest_fit and _is_about_class(str(column)))
+            if value is not None and not (card.is_nearest_fit and _is_about_class(column))
         }
         belief = questions.belief(found, slice(row, row + 1)) if found.draws else None
         card.readings = list(_readings(card, block.populations, found, row, belief, questions))

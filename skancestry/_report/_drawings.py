@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,7 @@ class Karyotype:
         )
         return cls(places.assign(first=spans["start"]), scale, len(spans) - len(shown))
 
-    @property
+    @cached_property
     def height(self) -> int:
         return int(self.places["y"].max()) + _LINE_HEIGHT - _COPY_HEIGHT
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 # A figure near a limit gets up to this many decimals, so that it stays on its side of the limit.
 _MOST_DECIMALS = 2
 # A probability nearer than this to 0 or 1 is not given as a figure: a few hundred draws are too
@@ -19,13 +17,19 @@ def percent(value: float, *limits: float, decimals: int = 0) -> str:
     >>> percent(0.947), percent(0.947, 0.95), percent(0.95, 0.95)
     ('95%', '94.7%', '95%')
     """
-    sides = np.sign(np.round(np.subtract(value, limits), 12))
+    value = float(value)
     for places in range(decimals, _MOST_DECIMALS + 1):
-        shown = round(100 * float(value), places)
-        is_moved = np.sign(np.round(np.subtract(shown / 100, limits), 12)) != sides
-        if not is_moved.any():
+        shown = round(100 * value, places)
+        reached = [limit for limit in limits if _side(shown / 100, limit) != _side(value, limit)]
+        if not reached:
             return f"{shown + 0:.{places}f}%"
-    return f"{shown + sides[is_moved][0] * 10**-places:.{places}f}%"
+    return f"{shown + _side(value, reached[0]) * 10**-places:.{places}f}%"
+
+
+def _side(value: float, limit: float) -> int:
+    """1 above the limit, -1 below it, and 0 on it but for the error of floating point."""
+    gap = round(value - float(limit), 12)
+    return (gap > 0) - (gap < 0)
 
 
 def exact(value: float) -> str:
