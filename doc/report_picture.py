@@ -17,15 +17,13 @@ from skancestry.datasets import make_study
 from skancestry.io._bed import write_bed
 
 PICTURE = Path(__file__).parent / "_static" / "report.png"
-# The panel lacks this breed.
-ABSENT = "breed8"
 # Each animal's ancestors, as numbers of breeds, and the breed on its papers.
 HERD = [
     ("11", "breed1"),
     ("22", "breed2"),
     ("33", "breed1"),
     ("2224", "breed2"),
-    ("18", None),
+    ("1135", None),
     ("34", None),
 ]
 # The place of the card that is shown open.
@@ -34,8 +32,8 @@ OPEN = 4
 
 def write_report(folder: Path) -> None:
     pedigrees = [[f"breed{number}" for number in ancestors] for ancestors, _ in HERD]
-    reference, crosses = make_study(8, 30, 10_000, pedigrees=pedigrees, random_state=1)
-    write_bed(reference[reference.labels != ABSENT], folder / "reference.bed")
+    reference, crosses = make_study(8, 30, 10_000, pedigrees=pedigrees)
+    write_bed(reference, folder / "reference.bed")
     names = [f"calf{number + 1}" for number in range(len(HERD))]
     herd = Genotypes(np.asarray(crosses.genotypes), samples=names, variants=reference.variants)
     write_bed(herd, folder / "herd.bed")
