@@ -95,6 +95,7 @@ def invented_mixture():
         ("all", "class", "F1", 1, 0.98, 1),
         ("all", "generations", "", 12.2, 8, 17),
         ("west", "population", "Breed 1", 1, 0.9, 1),
+        ("west", "unexplained", "", 0, 0, 0.04),
         ("west", "generations", "", np.nan, np.nan, np.nan),
         (MARKUP, "population", "Breed 2", 1, np.nan, np.nan),
     ]

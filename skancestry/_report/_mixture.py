@@ -10,6 +10,7 @@ from skancestry._report._readings import Share
 from skancestry._solvers.genome._windows import UNKNOWN_NAME
 
 # A smaller proportion than this is left out, unless its interval shows that it is there.
+# The unexplained one is always shown.
 NEGLIGIBLE = 0.01
 # An interval shows so if its low end is at least this, which prints as 0.1%.
 _PRESENT = 0.0005
@@ -29,6 +30,11 @@ class Proportions:
     @property
     def heading(self) -> str:
         return _HEADINGS[self.quantity]
+
+    @property
+    def scale(self) -> float:
+        """The proportion that fills a row's gauge, so that small ones can be compared."""
+        return max([NEGLIGIBLE, *(part.high or part.share for part in self.rows)])
 
 
 @dataclass
@@ -69,7 +75,11 @@ def _shares(rows: pd.DataFrame) -> list[Share]:
 
 
 def _proportions(quantity: str, parts: list[Share]) -> Proportions:
-    rows = [part for part in parts if part.share >= NEGLIGIBLE or (part.low or 0) >= _PRESENT]
+    rows = [
+        part
+        for part in parts
+        if part.share >= NEGLIGIBLE or (part.low or 0) >= _PRESENT or part.name == UNKNOWN_NAME
+    ]
     hidden = sum(part.share for part in parts) - sum(part.share for part in rows)
     rows.sort(key=lambda part: -part.share)
     return Proportions(quantity, rows, len(parts) - len(rows), max(hidden, 0))

@@ -179,7 +179,7 @@ def test_the_cohorts_composition(visit, five_dogs):
     assert "all 1,200 samples" in text and "about 12 generations ago (likely 8 to 17)" in text
     assert section.locator("summary b").all_text_contents() == ["west", MARKUP]
     assert section.locator(".gist").all_text_contents() == [
-        "Breed 1 100% (90% to 100%)",
+        "Breed 1 100% (90% to 100%), unexplained 0% (0% to 4%)",
         "Breed 2 100%",
     ]
     assert section.text_content().count("generations ago") == 1
