@@ -23,7 +23,7 @@ from skancestry._solvers.cohort._lessons import (
     lesson_of,
     without_duplicates,
 )
-from skancestry._solvers.cohort._prior import learn_prior
+from skancestry._solvers.cohort._prior import learn_prior, suspicions
 from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.linkage._model import LinkageModel
@@ -103,9 +103,7 @@ def _teach(
     usual, bounds = model.prior_expectations, windows.bounds
     alleles = Alleles(lessons, model.frequencies, bounds if windows.is_linked else bounds[[0, -1]])
 
-    # What the whole cohort says of missing populations decides who may teach the panel's.
-    chances = hypotheses.probabilities(learn_prior(hypotheses, families.weights, usual))
-    doubt = np.add.reduceat(chances * hypotheses.traits["has_unknown"], hypotheses.starts)
+    doubt = suspicions(hypotheses, families.weights, usual)
     is_trusted = (doubt < _MOST_DOUBT) & [lesson.has_true_calls for lesson in lessons]
     drifts = alleles.drifts(families.weights * is_trusted, folds)
 

@@ -113,6 +113,12 @@ class Hypotheses:
         odds = np.exp(logs - np.maximum.reduceat(logs, starts)[self.owners])
         return odds / np.add.reduceat(odds, starts)[self.owners]
 
+    def unknown_chances(self, expected: Expectations) -> np.ndarray:
+        """Each sample's probability of an ancestor that the panel lacks, under another prior."""
+        return np.add.reduceat(
+            self.probabilities(expected) * self.traits["has_unknown"], self.starts
+        )
+
     @cached_property
     def starts(self) -> np.ndarray:
         """The place of each sample's first hypothesis."""

@@ -12,13 +12,13 @@ from functools import partial
 import numpy as np
 
 from skancestry._solvers.cohort._hypotheses import Hypotheses
-from skancestry._solvers.cohort._prior import updated
+from skancestry._solvers.cohort._prior import updated, with_outsiders
 from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES
 
 _N_WARM_UP = 100
 _N_DRAWS = 400
-# Pella and Masuda's prior: all the populations together count for one sample. So do all the classes.
+# The prior on the kinds of cross, and that on the reported proportions, count for one sample.
 _PRIOR_SAMPLES = 1.0
 # A drawn chance is never smaller, so that its logarithm is finite.
 _LEAST_CHANCE = 1e-12
@@ -43,8 +43,9 @@ class Composition:
 
 
 def draw_composition(hypotheses: Hypotheses, rng: np.random.Generator) -> Composition:
-    usual = expected = Expectations.usual(hypotheses.named.shape[1])
     traits, n_samples = hypotheses.traits, len(hypotheses.sizes)
+    usual = Expectations.usual(hypotheses.named.shape[1])
+    expected = start = with_outsiders(hypotheses, np.ones(n_samples), usual)
     is_dated = ~np.isnan(traits["generations"])
     log_ages = np.log(np.where(is_dated, traits["generations"], 1))
     dirichlet = partial(_dirichlet, rng)
@@ -55,7 +56,7 @@ def draw_composition(hypotheses: Hypotheses, rng: np.random.Generator) -> Compos
         drawn = np.searchsorted(running, np.arange(n_samples) + rng.random(n_samples))
         drawn = np.clip(drawn, hypotheses.starts, hypotheses.starts + hypotheses.sizes - 1)
         counts = np.bincount(drawn, minlength=len(traits)).astype(float)
-        expected = updated(usual, hypotheses, counts, (_PRIOR_SAMPLES, _PRIOR_SAMPLES), dirichlet)
+        expected = updated(start, hypotheses, counts, _PRIOR_SAMPLES, dirichlet)
 
         # The Bayesian bootstrap adds the chance of which animals were sampled.
         counts[drawn] = rng.exponential(size=n_samples)

@@ -1,8 +1,15 @@
-"""Learn the prior from a cohort. Each of its parts has a Dirichlet prior about the usual one."""
+"""Learn the prior from a cohort. Each of its parts has a Dirichlet prior about the usual one.
+
+Which populations and kinds of cross a cohort has is learned by EM. Whether its ancestors are of
+another herd or of an unknown population is not. All of its samples are measured against the same
+references, so a slight sign in each of them is one slight sign, and EM would add it up to a proof.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,39 +21,73 @@ _USUAL_SAMPLES = 16
 # Jeffreys' prior on the populations, which gives each half a sample.
 _SAMPLES_PER_POPULATION = 0.5
 # More steps would only follow the noise of the draws.
-_EM_STEPS = 30
+_EM_STEPS = 20
+# A sample proves by itself that the panel lacks a population, if that has this probability.
+_PROOF = 0.9
 
 
 def learn_prior(hypotheses: Hypotheses, weights: np.ndarray, usual: Expectations) -> Expectations:
-    """By EM, from samples that count for these `weights`."""
-    expected, strengths = usual, (_USUAL_SAMPLES, _SAMPLES_PER_POPULATION * len(usual.populations))
+    """From samples that count for these `weights`."""
+    expected = start = with_outsiders(hypotheses, weights, usual)
     for _ in range(_EM_STEPS):
         counts = weights[hypotheses.owners] * hypotheses.probabilities(expected)
-        expected = updated(usual, hypotheses, counts, strengths, lambda sums: sums / sums.sum())
+        expected = updated(start, hypotheses, counts, _USUAL_SAMPLES, _mean)
     return expected
 
 
+def with_outsiders(
+    hypotheses: Hypotheses, weights: np.ndarray, usual: Expectations
+) -> Expectations:
+    """The usual prior, with the distances and the unknown ancestors that samples show singly.
+
+    A cohort can show that the panel lacks a population. It cannot show that it lacks none, since a
+    close one escapes notice, so that chance never falls.
+    """
+    counts = weights[hypotheses.owners] * hypotheses.probabilities(usual)
+    distances = np.bincount(hypotheses.traits["distance"], counts, len(usual.distances))
+    n_proofs = weights @ (hypotheses.unknown_chances(usual) > _PROOF)
+    return replace(
+        usual,
+        distances=_with_usual(distances, usual.distances, weights.sum()),
+        unknown=max(_with_usual(n_proofs, usual.unknown, weights.sum()), usual.unknown),
+    )
+
+
+def suspicions(hypotheses: Hypotheses, weights: np.ndarray, usual: Expectations) -> np.ndarray:
+    """Each sample's chance of an unknown ancestor, if the cohort's slight signs do add up."""
+    chances = hypotheses.unknown_chances(usual)
+    for _ in range(_EM_STEPS):
+        unknown = _with_usual(weights @ chances, usual.unknown, weights.sum())
+        chances = hypotheses.unknown_chances(replace(usual, unknown=max(unknown, usual.unknown)))
+    return chances
+
+
 def updated(
-    usual: Expectations,
+    start: Expectations,
     hypotheses: Hypotheses,
     counts: np.ndarray,
-    strengths: tuple[float, float],
+    n_usual: float,
     to_chances: Callable[[np.ndarray], np.ndarray],
 ) -> Expectations:
-    """The prior after each hypothesis has been seen `counts` times.
+    """With the patterns and populations of hypotheses that have been seen `counts` times.
 
-    `strengths` says for how many samples the usual prior counts: in general, and in its chances of
-    the populations. `to_chances` takes a Dirichlet distribution to its mean, or to a draw from it.
+    The patterns of `start` count for `n_usual` samples. `to_chances` takes the parameters of a
+    Dirichlet distribution to its mean, or to a draw from it.
     """
-    n_usual, n_named = strengths
-
-    def learned(trait: str, chances: np.ndarray) -> np.ndarray:
-        seen = np.bincount(hypotheses.traits[trait], counts, len(chances))
-        return to_chances(seen + n_usual * chances)
-
+    patterns = np.bincount(hypotheses.traits["pattern"], counts, len(start.patterns))
+    n_named = _SAMPLES_PER_POPULATION * len(start.populations)
     return Expectations.of_patterns(
-        learned("pattern", usual.patterns),
-        populations=to_chances(counts @ hypotheses.named + n_named * usual.populations),
-        unknown=float(learned("has_unknown", np.array([1 - usual.unknown, usual.unknown]))[1]),
-        distances=learned("distance", usual.distances),
+        to_chances(patterns + n_usual * start.patterns),
+        populations=to_chances(counts @ hypotheses.named + n_named * start.populations),
+        unknown=start.unknown,
+        distances=start.distances,
     )
+
+
+def _mean(parameters: np.ndarray) -> np.ndarray:
+    return parameters / parameters.sum()
+
+
+def _with_usual(counts: Any, usual: Any, n_samples: float) -> Any:
+    """The posterior mean of some chances, after these counts among so many samples."""
+    return (counts + _USUAL_SAMPLES * usual) / (n_samples + _USUAL_SAMPLES)
