@@ -9,6 +9,7 @@ copyright = "2026, the skancestry developers"
 extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
+    "matplotlib.sphinxext.plot_directive",
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
@@ -17,6 +18,9 @@ templates_path = ["_templates"]
 default_role = "literal"
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+plot_formats = [("png", 100)]
+plot_html_show_formats = False
+plot_html_show_source_link = False
 
 html_theme = "pydata_sphinx_theme"
 html_theme_options = {"header_links_before_dropdown": 6}

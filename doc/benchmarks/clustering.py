@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import ONE_THREAD, cpu_timed, parser_of, peer_program, run_measured
+from common import COMMAND, ONE_THREAD, cpu_timed, parser_of, peer_program, record, run_measured
 from threadpoolctl import threadpool_limits
 
 from skancestry import Admixture, Genotypes, read_genotypes
@@ -57,14 +57,16 @@ def compare(folder, K, options):
     with threadpool_limits(1):
         model, ours = cpu_timed(lambda: Admixture(K, n_jobs=1).fit(read_genotypes(path)))
     gain = log_likelihood(likelihoods, model.transduction_, model.frequencies_) - reached
-    command = [sys.executable, *f"-m skancestry cluster {path} -k {K} -o out".split()]
+    command = [*COMMAND, *f"cluster {path} -k {K} -o out".split()]
     whole = run_measured(command, folder, environment=environment).cpu_seconds
-    print(
-        f"K = {K}: fastmixture2 reaches {reached:,.2f} in {theirs:.1f} s, and Admixture "
-        f"{gain:+.2f} in {ours:.1f} s ({theirs / ours:.1f} times as fast). The command takes "
-        f"{whole:.1f} s ({theirs / whole:.1f} times).",
-        flush=True,
-    )
+    row = {
+        "K": K,
+        "fastmixture2, s": f"{theirs:.1f}",
+        "``skancestry cluster``, s": f"{whole:.1f}",
+        "``Admixture.fit``, s": f"{ours:.1f}",
+        "Log-likelihood gained": f"{gain:+.2f}",
+    }
+    record("clustering", [row])
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import venv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +17,15 @@ SHARED = Path(os.environ.get("SKANCESTRY_SHARED", Path(__file__).parents[3] / "s
 PEERS = Path(os.environ.get("SKANCESTRY_PEERS", Path(__file__).parent / ".peers"))
 TASKS = ("dog_panel", "dog_array", "dog_exome", "pig", "human", "human_nomap")
 TASKS += ("cattle_herd", "dog_old", "pig_old", "human_old")
+# Each of these is the named task with some populations taken out of its references.
+INCOMPLETE_TASKS = {"pig_missing": "pig", "cattle_missing": "cattle_herd"}
+# Every sixth population is taken out, in alphabetical order, from the third on.
+LEFT_OUT = slice(2, None, 6)
+# The column of a result, and of the truth, for the populations that the references lack.
+UNEXPLAINED = "unexplained_share"
+RESULTS = Path(__file__).parent / "results"
+COMMAND = [sys.executable, "-m", "skancestry"]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
-LEVELS = (1, 0.5, 0.25, 0.125)
 
 
 @dataclass(eq=False)
@@ -32,21 +39,17 @@ class Task:
     expected: pd.DataFrame
     kinds: np.ndarray
 
-    def score(self, shares, classes):
-        """The misassigned share, overall and by kind, and the median at each pedigree level."""
-        table = pd.DataFrame(shares, columns=classes)
-        found = table.reindex(columns=self.truth.columns, fill_value=0.0).to_numpy()
-        error = 1 - np.minimum(found, self.truth.to_numpy()).sum(axis=1)
-        trees = np.char.startswith(self.kinds.astype(str), "A")
-        if not trees.any():
-            return {"error": error.mean()}
-        expected = self.expected.to_numpy()[trees]
-        return {
-            "error": error.mean(),
-            "trees": error[trees].mean(),
-            "deep": error[self.kinds == "deep"].mean(),
-            **{f"median_{level}": np.median(found[trees][expected == level]) for level in LEVELS},
-        }
+    def error(self, shares):
+        """The mean misassigned share. Unknown ancestry counts as one more population."""
+        found = shares.reindex(columns=self.truth.columns, fill_value=0.0).fillna(0.0)
+        return 1 - np.minimum(found.to_numpy(), self.truth.to_numpy()).sum(axis=1).mean()
+
+    def without(self, populations, name):
+        """The same queries, against references that lack these populations."""
+        reference = self.reference[~np.isin(self.reference.labels, populations)]
+        truth = self.truth.drop(columns=populations)
+        truth[UNEXPLAINED] = self.truth[populations].sum(axis=1)
+        return replace(self, name=name, reference=reference, truth=truth)
 
 
 def task_folder(name):
@@ -59,6 +62,9 @@ def task_folder(name):
 def load_task(name):
     from skancestry import read_genotypes
 
+    if name in INCOMPLETE_TASKS:
+        whole = load_task(INCOMPLETE_TASKS[name])
+        return whole.without(sorted(whole.truth.columns)[LEFT_OUT], name)
     folder = task_folder(name)
     truth = pd.read_csv(folder / "truth.tsv", sep="\t", index_col=0)
     pedigree = pd.read_csv(folder / "pedigree.tsv", sep="\t", index_col=0)
@@ -68,33 +74,27 @@ def load_task(name):
     return Task(name, reference, query, truth, expected, pedigree["kind"].to_numpy())
 
 
-def parser_of(doc, *parts):
-    """A parser with `doc` as its help. Given functions, its ``part`` is the one that is named."""
-    parser = argparse.ArgumentParser(
+def parser_of(doc):
+    return argparse.ArgumentParser(
         description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    if by_name := {part.__name__: part for part in parts}:
-
-        class Named(argparse.Action):
-            def __call__(self, parser, namespace, name, option=None):
-                namespace.part = by_name[name]
-
-        parser.add_argument("part", choices=by_name, action=Named)
-    return parser
 
 
-def timed(function, repeats=1, clock=time.perf_counter):
-    """The result, and the least time in seconds."""
-    seconds = []
-    for _ in range(repeats):
-        start = clock()
-        result = function()
-        seconds.append(clock() - start)
-    return result, min(seconds)
+def record(name, rows, n_keys=1):
+    """Print these rows, and put them into one of the manual's tables.
+
+    A row replaces the earlier one that has the same first `n_keys` cells.
+    """
+    new, path = pd.DataFrame(rows).fillna("").astype(str), RESULTS / f"{name}.csv"
+    print(new.to_string(index=False), flush=True)
+    table = pd.concat([pd.read_csv(path, dtype=str), new]) if path.exists() else new
+    table.groupby(list(new.columns[:n_keys]), sort=False).last().to_csv(path)
 
 
-def cpu_timed(function, repeats=1):
-    return timed(function, repeats, time.process_time)
+def cpu_timed(function):
+    """The result, and the CPU seconds that it took."""
+    start = time.process_time()
+    return function(), time.process_time() - start
 
 
 @dataclass

@@ -1,28 +1,18 @@
-"""Everyday work on the dog_array task, beside scikit-learn's, in processor seconds.
+"""Everyday work with Ridge beside scikit-learn's, in CPU seconds on one thread.
 
-Run it on one thread: OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1. Or on all, with --wall.
+Run it with NUMBA_NUM_THREADS=1.
 """
 
-import argparse
-import resource
-import subprocess
-import sys
-import tempfile
-import time
-from functools import partial
-from pathlib import Path
-
 import numpy as np
-from common import SHARED, load_task
+from common import cpu_timed, load_task, parser_of, record
 from sklearn import linear_model
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
-from skancestry import Admixture, Ridge, save_model
+from skancestry import Ridge
 from skancestry._kernels import forget
 from skancestry.datasets import make_panel
-
-CLOCK = time.perf_counter if "--wall" in sys.argv else time.process_time
 
 
 def seconds(function, repeats):
@@ -30,15 +20,14 @@ def seconds(function, repeats):
     times = []
     for _ in range(repeats):
         forget()
-        start = CLOCK()
-        function()
-        times.append(CLOCK() - start)
+        times.append(cpu_timed(function)[1])
     return min(times)
 
 
 def report(name, ours, theirs, repeats):
     own, other = (seconds(function, repeats) for function in (ours, theirs))
-    print(f"{name}: {own:.4g} s beside {other:.4g} s; {other / own:.2f} times as fast", flush=True)
+    times = {"Ours, s": f"{own:.3g}", "scikit-learn, s": f"{other:.3g}"}
+    record("everyday", [{"Work": name, **times, "Times as fast": f"{other / own:.2g}"}])
 
 
 def complete(genotypes):
@@ -58,27 +47,23 @@ def search(_):
         "cv": list(StratifiedKFold(5).split(X, y)),
     }
     ours, theirs = (GridSearchCV(model, **options) for model in (Ridge(), linear_model.Ridge()))
-    report("GridSearchCV", lambda: ours.fit(X, y), lambda: theirs.fit(X, one_hot(y)), 1)
+    name = "Grid search: 8 penalties, 5 folds, 1,500 by 20,000"
+    report(name, lambda: ours.fit(X, y), lambda: theirs.fit(X, one_hot(y)), 1)
 
 
 def scaled(task):
     X, y = StandardScaler().fit_transform(complete(task.reference)), task.reference.labels
     ours, theirs = Ridge(), linear_model.RidgeCV()
-    report("Fit on scaled X", lambda: ours.fit(X, y), lambda: theirs.fit(X, one_hot(y)), 2)
+    name = "Tuned fit on dog_array after a scaler, beside ``RidgeCV``"
+    report(name, lambda: ours.fit(X, y), lambda: theirs.fit(X, one_hot(y)), 2)
 
 
 def predict(task):
     X, y = complete(task.reference), task.reference.labels
     ours, theirs = Ridge().fit(X, y), linear_model.Ridge().fit(X, one_hot(y))
     floats, whole = np.asarray(task.query), complete(task.query)
-    report("predict", lambda: ours.predict(floats), lambda: theirs.predict(whole), 7)
-
-
-def assess(task):
-    for cls in (Ridge, Admixture):
-        model = cls().fit(task.reference, task.reference.labels)
-        both = (partial(method, task.query) for method in (model.predict, model.assess))
-        report(f"{cls.__name__}'s predict beside its assess", *both, 3)
+    name = "Predict dog_array, with missing calls that scikit-learn is spared"
+    report(name, lambda: ours.predict(floats), lambda: theirs.predict(whole), 7)
 
 
 def small(_):
@@ -88,33 +73,14 @@ def small(_):
     report("Fit on 60 by 300", lambda: ours.fit(X, y), lambda: theirs.fit(X, Y), 50)
 
 
-def command(task, n_samples):
-    """The queries over and over, through ``skancestry predict``."""
-    source, n = SHARED / "bench" / task.name / "query", len(task.query)
-    with tempfile.TemporaryDirectory() as name:
-        folder, copies = Path(name), -(-n_samples // n)
-        save_model(Ridge().fit(task.reference, task.reference.labels), folder / "model")
-        content = source.with_suffix(".bed").read_bytes()
-        rows = np.frombuffer(content[3:], np.uint8).reshape(-1, n // 4)
-        (folder / "many.bed").write_bytes(content[:3] + np.tile(rows, copies).tobytes())
-        (folder / "many.bim").write_bytes(source.with_suffix(".bim").read_bytes())
-        (folder / "many.fam").write_text("".join(f"0 dog{i} 0 0 0 -9\n" for i in range(n * copies)))
-        words = ["predict", folder / "model", folder / "many.bed", "-o", folder / "shares.tsv"]
-        subprocess.run([sys.executable, "-m", "skancestry", *words], check=True)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(f"skancestry predict, {n * copies:,} animals: {used.ru_utime + used.ru_stime:.1f} s")
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", help="search, scaled, predict, assess, small, command")
-    parser.add_argument("--animals", type=int, default=100_000)
-    parser.add_argument("--wall", action="store_true", help="time by the clock, on all threads")
+    works = {work.__name__: work for work in (search, scaled, predict, small)}
+    parser = parser_of(__doc__)
+    parser.add_argument("works", nargs="*", default=works, help=", ".join(works))
     arguments = parser.parse_args()
-    works = {work.__name__: work for work in (search, scaled, predict, assess, small)}
-    works["command"] = partial(command, n_samples=arguments.animals)
     dogs = load_task("dog_array")
     Ridge().fit(dogs.reference[::8], dogs.reference.labels[::8]).assess(dogs.query[:2])  # Compiles.
     Ridge(1).fit(dogs.reference[::8], dogs.reference.labels[::8])
-    for work in arguments.works or works:
-        works[work](dogs)
+    with threadpool_limits(1):
+        for work in arguments.works:
+            works[work](dogs)

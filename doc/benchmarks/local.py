@@ -1,4 +1,4 @@
-"""Score estimators of local ancestry, and time them in CPU seconds.
+"""Score estimators of local ancestry.
 
 On human_local, whose tracts are known, each column is a share of sites:
 
@@ -8,19 +8,16 @@ haplotype     the copies that are right as the query's phase orders them, which 
               that reads only genotypes cannot know
 right_at_90   the same among copies whose best population has a posterior of 0.85 to 0.95
 
-With --task, the score is that task's misassigned share.
+The rows go into the manual's table.
 """
 
 import ast
-import time
 
 import numpy as np
 import pandas as pd
-from common import load_task, parser_of, task_folder
+from common import parser_of, record, task_folder
 
 import skancestry
-from skancestry._kernels import forget
-from skancestry._solvers.panel._folds import taken_in_turn
 
 
 def by_site(tracts, samples, positions, classes):
@@ -57,17 +54,6 @@ def sites_of(reference):
     return reference.variants["position"].to_numpy(), sorted(set(reference.labels))
 
 
-def fit_and_call(model, method, reference, query):
-    """The result of the fitted model's `method`, and the times."""
-    forget()  # An earlier fit of this panel has left its products.
-    start = time.process_time()
-    model.fit(reference, reference.labels)
-    fitted = time.process_time()
-    result = getattr(model, method)(query)
-    each = (time.process_time() - fitted) / len(query)
-    return result, {"queries": len(query), "fit_seconds": fitted - start, "query_seconds": each}
-
-
 def with_switch_errors(query, rate):
     """The haplotypes change places at this share of the heterozygotes."""
     pairs = query.haplotypes()
@@ -82,28 +68,14 @@ def right_at_90(local, true, positions):
     return (posteriors.argmax(axis=3) == true)[np.abs(posteriors.max(axis=3) - 0.9) < 0.05].mean()
 
 
-def score_tracts(models, n_queries, switch_errors=0.0):
+def score_tracts(models, switch_errors):
     reference, query, true = load_human_local()
-    query, true = with_switch_errors(query[:n_queries], switch_errors), true[:n_queries]
+    query = with_switch_errors(query, switch_errors)
     for model in models:
-        local, times = fit_and_call(model, "predict_local", reference, query)
+        local = model.fit(reference, reference.labels).predict_local(query)
         tracts = local.tracts.drop(columns="chromosome")
         scores = site_scores(by_site(tracts, range(len(true)), *sites_of(reference)), true)
-        yield scores | {"right_at_90": right_at_90(local, true, sites_of(reference)[0])} | times
-
-
-def score_shares(models, n_queries, name):
-    task = load_task(name)
-    kinds = pd.factorize(task.kinds)[0]
-    rows = taken_in_turn(np.arange(len(kinds)), kinds, n_queries, np.random.default_rng(0))
-    for model in models:
-        found, times = fit_and_call(model, "assess", task.reference, task.query[rows])
-        true = task.truth[model.classes_].to_numpy()[rows]
-        is_inside = (found.low - 1e-9 <= true) & (true <= found.high + 1e-9)
-        yield {
-            "error": 1 - np.minimum(found.shares, true).sum(axis=1).mean(),
-            "coverage": is_inside[np.maximum(true, found.shares) > 0.02].mean(),
-        } | times
+        yield scores | {"right_at_90": right_at_90(local, true, sites_of(reference)[0])}
 
 
 def build(method):
@@ -116,14 +88,16 @@ def build(method):
 if __name__ == "__main__":
     parser = parser_of(__doc__)
     parser.add_argument("methods", nargs="+", help='such as Lamp or "Lamp(generations=8)"')
-    parser.add_argument("--task", help="such as pig; by default human_local")
-    parser.add_argument("--queries", type=int, help="only so many, spread over their kinds")
     parser.add_argument("--switch-errors", type=float, default=0.0, help="such as 0.01")
     given = parser.parse_args()
-    models = map(build, given.methods)
-    if given.task:
-        rows = score_shares(models, given.queries, given.task)
-    else:
-        rows = score_tracts(models, given.queries, given.switch_errors)
-    for method, row in zip(given.methods, rows):
-        print(method, *(f"{name}={value:.4g}" for name, value in row.items()), flush=True)
+    scores = score_tracts(map(build, given.methods), given.switch_errors)
+    for method, found in zip(given.methods, scores):
+        row = {
+            "Class": f"``{method}``",
+            "Switch errors": f"{given.switch_errors:.0%}",
+            "Pair": f"{found['pair']:.1%}",
+            "Either order": f"{found['either_order']:.1%}",
+            "Haplotype": f"{found['haplotype']:.1%}",
+            "Right at 90%": f"{found['right_at_90']:.0%}",
+        }
+        record("local", [row], n_keys=2)

@@ -4,14 +4,20 @@ python methods.py [CLASS ...]        with classes, only their rows are measured 
 """
 
 import sys
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from local import build, score_shares
+from common import RESULTS, cpu_timed, load_task
+from local import build
 
+from skancestry._kernels import forget
+from skancestry._solvers.panel._folds import taken_in_turn
 from skancestry.datasets import make_panel
 
-ANY, CALLS, MAP = "Any numbers", "Genotypes", "Genotypes, a map"
+N_QUERIES = 48
+ANY = "Any numbers"
+CALLS = "Genotypes"
+MAP = "Genotypes, a map"
 METHODS = [
     ("Least squares", "MMLR", ANY),
     ("Principal components regression", "PCR", ANY),
@@ -59,6 +65,22 @@ METHODS = [
 ]
 
 
+def measure(model):
+    """The error and the times, on queries that are spread over the kinds of cross."""
+    task = load_task("pig")
+    kinds = pd.factorize(task.kinds)[0]
+    rows = taken_in_turn(np.arange(len(kinds)), kinds, N_QUERIES, np.random.default_rng(0))
+    forget()  # An earlier fit of this panel has left its products.
+    fit_seconds = cpu_timed(lambda: model.fit(task.reference, task.reference.labels))[1]
+    found, seconds = cpu_timed(lambda: model.assess(task.query[rows]))
+    truth = task.truth[model.classes_].to_numpy()[rows]
+    return {
+        "Error": f"{1 - np.minimum(found.shares, truth).sum(axis=1).mean():.3f}",
+        "Fit, s": f"{fit_seconds:.1f}",
+        "A query, ms": f"{1000 * seconds / N_QUERIES:.1f}",
+    }
+
+
 def row(published, method, inputs):
     name, _, options = method.partition("(")
     found = {"Method": published, "Class": f":class:`~skancestry.{name}`", "Takes": inputs}
@@ -67,14 +89,12 @@ def row(published, method, inputs):
         return found
     small = make_panel(3, 8, 1500, n_chromosomes=3)
     build(method).fit(small, small.labels).assess(small[:2])  # Compiles its loops.
-    (scores,) = score_shares([build(method)], 48, "pig")
-    found |= {"Error": f"{scores['error']:.3f}", "Fit, s": f"{scores['fit_seconds']:.1f}"}
-    print(found := found | {"A query, ms": f"{1000 * scores['query_seconds']:.1f}"}, flush=True)
+    print(found := found | measure(build(method)), flush=True)
     return found
 
 
 if __name__ == "__main__":
-    path, names = Path(__file__).parent / "results" / "methods.csv", sys.argv[1:]
+    path, names = RESULTS / "methods.csv", sys.argv[1:]
     earlier = pd.read_csv(path, dtype=str).to_dict("records") if names else [None] * len(METHODS)
     rows = [
         row(*each) if each[1] in names or not names else old for each, old in zip(METHODS, earlier)

@@ -1,12 +1,17 @@
 """The manual's tables and its plot of error against time, from run.py's results."""
 
-import numpy as np
+import pandas as pd
+from common import RESULTS
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
+DEFAULT = "AutoAncestry"
+JOINT = "AutoAncestry joint"
+PEER = "fastmixture2 projection"
 HIGHLIGHTS = {
-    "AutoAncestry": ("#d55e00", "*"),
-    "DBAncestry": ("#e69f00", "D"),
+    DEFAULT: ("#d55e00", "*"),
+    JOINT: ("#e69f00", "*"),
+    "DBAncestry": ("#882255", "D"),
     "LinkageHMM": ("#cc79a7", "D"),
     "Admixture": ("#0072b2", "o"),
     "Admixture joint": ("#0072b2", "^"),
@@ -22,18 +27,55 @@ HIGHLIGHTS = {
 
 
 def write_summary(runs, folder):
-    stopped = runs["error"].isna()
-    cells = {
-        "errors": runs["error"].map("{:.3f}".format).mask(stopped, "stopped"),
-        "seconds": np.where(stopped, "over ", "") + runs["seconds"].map("{:.1f}".format),
-        "megabytes": runs["peak_mb"].map("{:.0f}".format),
+    tasks = pd.Index(runs["task"].unique(), name="Task")
+    others = [name for name in runs["method"].unique() if name not in (DEFAULT, JOINT)]
+
+    def figure(method, name):
+        own = runs[runs["method"] == method].set_index("task")
+        return own.reindex(index=tasks, columns=[name])[name]
+
+    def cells(values, pattern):
+        """What was not measured, or was stopped, stays empty."""
+        return values.map(pattern.format, na_action="ignore")
+
+    def errors(method):
+        return cells(figure(method, "error"), "{:.3f}")
+
+    def seconds(method, part=0):
+        return cells(figure(method, "seconds") - part, "{:.1f}")
+
+    best = pd.read_csv(RESULTS / "best_peers.csv", index_col=0, dtype=str).reindex(tasks)
+    fit = figure(DEFAULT, "fit_seconds")
+    tables = {
+        "errors": {"Default": errors(DEFAULT), "Best peer": best["projection"]}
+        | {name: errors(name) for name in others},
+        "joint": {
+            "Default": errors(DEFAULT),
+            "With ``--joint``": errors(JOINT),
+            "Best peer, joint": best["joint"],
+        },
+        "intervals": {
+            "Error": errors(DEFAULT),
+            "Stated error": cells(figure(DEFAULT, "stated"), "{:.3f}"),
+            "Coverage": cells(figure(DEFAULT, "coverage"), "{:.1%}"),
+            "Width": cells(figure(DEFAULT, "width"), "{:.2f}"),
+            "Flagged": cells(figure(DEFAULT, "flagged"), "{:.1%}"),
+        },
+        "commands": {
+            "``fit``": cells(fit, "{:.1f}"),
+            "``predict``": seconds(DEFAULT, fit),
+            "Both": seconds(DEFAULT),
+            "fastmixture2": seconds(PEER),
+            "``predict --joint``": seconds(JOINT, figure(JOINT, "fit_seconds")),
+            "Peak MB": cells(figure(DEFAULT, "peak_mb"), "{:.0f}"),
+            "fastmixture2's MB": cells(figure(PEER, "peak_mb"), "{:.0f}"),
+        },
+        "seconds": {name: seconds(name) for name in others if name != PEER},
     }
-    for name, text in cells.items():
-        table = runs.assign(text=text).pivot(index="task", columns="method", values="text")
-        table.loc[runs["task"].unique(), runs["method"].unique()].to_csv(folder / f"{name}.csv")
-    plot(runs[~stopped & (runs["method"] != "equal shares")]).savefig(
-        folder / "error_and_time.png", dpi=90
-    )
+    for name, columns in tables.items():
+        pd.DataFrame(columns, index=tasks).to_csv(folder / f"{name}.csv")
+    shown = runs[runs["error"].notna() & (runs["method"] != "equal shares")]
+    plot(shown).savefig(folder / "error_and_time.png", dpi=90)
 
 
 def plot(runs):
