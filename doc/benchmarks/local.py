@@ -97,7 +97,9 @@ if __name__ == "__main__":
             "Switch errors": f"{given.switch_errors:.0%}",
             "Pair": f"{found['pair']:.1%}",
             "Either order": f"{found['either_order']:.1%}",
-            "Haplotype": f"{found['haplotype']:.1%}",
-            "Right at 90%": f"{found['right_at_90']:.0%}",
         }
+        # After a switch error, the given phase no longer says which copy is which.
+        if not given.switch_errors:
+            row["Haplotype"] = f"{found['haplotype']:.1%}"
+            row["Right at 90%"] = f"{found['right_at_90']:.0%}"
         record("local", [row], n_keys=2)
