@@ -37,7 +37,7 @@ _N_FOLDS = 5
 _MOST_TEACHERS = 600
 _MOST_CALLS = 100_000_000
 # A teacher gives no alleles if an ancestor that the panel lacks is likelier than this.
-_MOST_DOUBT = 0.2
+_MOST_DOUBT = 0.1
 
 
 def choose_teachers(n_samples: int, n_snps: int, seed: int) -> np.ndarray:

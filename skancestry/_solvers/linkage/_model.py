@@ -92,11 +92,17 @@ class LinkageModel:
         return [_interpolate(call_rate, each) for each in self.weights.T]
 
     def unlinked_weight_at(self, call_rate: float) -> float:
-        return _interpolate(call_rate, self.unlinked_weights)
+        """Below the least of `CALL_RATES` it goes on to 1, since lone calls repeat nothing."""
+        nearness = min(call_rate / CALL_RATES[0], 1.0)
+        return 1 - nearness * (1 - _interpolate(call_rate, self.unlinked_weights))
 
     def tempering_at(self, call_rate: float) -> float:
         """Fewer calls cannot see the foreign stretches of purebreds, so they need no discount."""
-        return _interpolate(call_rate, np.array([1, (1 + self.tempering) / 2, self.tempering]))
+        return _interpolate(call_rate, np.linspace(1, self.tempering, len(CALL_RATES)))
+
+    def sharpening_at(self, call_rate: float) -> float:
+        """Windows of few calls hardly repeat their neighbours, so their weights are full already."""
+        return _interpolate(call_rate, np.linspace(1, self.sharpening, len(CALL_RATES)))
 
 
 def _interpolate(call_rate: float, values: np.ndarray) -> float:

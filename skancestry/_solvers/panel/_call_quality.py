@@ -32,6 +32,8 @@ _N_BINS = 12
 _MOST_HETEROSIS = 0.99
 # The prior log odds that a sample is two animals' DNA.
 _MIXED_DNA_LOG_ODDS = np.log(1e-3)
+# The parts of its ambiguous signals that may go uncalled. The others are called heterozygous.
+_LOST_PARTS = np.array([1.0, 0.75, 0.5, 0.25])
 # The columns of the counts: the three calls, the missing ones, and the sum of the frequencies.
 _MISSING = 3
 _FREQUENCY = 4
@@ -81,10 +83,13 @@ def assess_calls(
     median = 0
     while scores[median] < total / 2:
         median += 1
-    by_calls, by_gaps = _two_animals(counts)
-    by_calls -= best + np.log(total)
-    # Some assays fail in some populations, which can mimic the gaps. So each sign must be clear.
-    return _ERROR_RATES[median], min(by_calls, by_gaps) > -_MIXED_DNA_LOG_ODDS
+    is_mixed = False
+    for lost_part in _LOST_PARTS:
+        by_calls, by_gaps = _two_animals(counts, lost_part)
+        by_calls -= best + np.log(total)
+        # Some assays fail in some populations, which mimics the gaps. So each sign must be clear.
+        is_mixed |= min(by_calls, by_gaps) > -_MIXED_DNA_LOG_ODDS
+    return _ERROR_RATES[median], is_mixed
 
 
 @jit
@@ -114,18 +119,18 @@ def _one_animal(counts: np.ndarray, error_rate: float, lost: float) -> float:
 
 
 @jit
-def _two_animals(counts: np.ndarray) -> tuple[float, float]:
+def _two_animals(counts: np.ndarray, lost_part: float) -> tuple[float, float]:
     """The log-likelihood of the calls of an even mixture, and the gain from its missing ones.
 
     Where just one of the two animals is heterozygous, the signal lies between two genotypes'
-    clusters and is not called. So calls go missing most where heterozygotes are common.
+    clusters. This part of those is not called, so calls go missing where heterozygotes are common.
     """
     by_calls = n_called = n_snps = callable = 0.0
     for row in range(_N_BINS):
         p = counts[row, _FREQUENCY]
         none, single, both = (1 - p) ** 2, 2 * p * (1 - p), p * p
-        chances = none * none, single * single + 2 * none * both, both * both
-        clear = chances[0] + chances[1] + chances[2]
+        clear = 1 - lost_part * 2 * single * (1 - single)
+        chances = none * none, clear - none * none - both * both, both * both
         for call in range(3):
             by_calls += counts[row, call] * np.log(0.99 * chances[call] / clear + 0.01 / 3)
         called = counts[row, 0] + counts[row, 1] + counts[row, 2]
@@ -134,7 +139,7 @@ def _two_animals(counts: np.ndarray) -> tuple[float, float]:
     by_gaps, evenly = 0.0, min(n_called / n_snps, 0.999)
     for row in range(_N_BINS):
         single = 2 * counts[row, _FREQUENCY] * (1 - counts[row, _FREQUENCY])
-        chance = min(n_called / callable, 0.999) * (1 - 2 * single * (1 - single))
+        chance = min(n_called / callable, 0.999) * (1 - lost_part * 2 * single * (1 - single))
         by_gaps += (counts[row, 0] + counts[row, 1] + counts[row, 2]) * np.log(chance / evenly)
         by_gaps += counts[row, _MISSING] * np.log((1 - chance) / (1 - evenly))
     return by_calls, by_gaps

@@ -169,7 +169,7 @@ def _weights(model: LinkageModel, evidence: Evidence, linked: Linked, sources: S
     own, sister = linked.near[0, 0], linked.near[0, sources.sisters[0]]
     contrast = 2 * float((((own - sister) / (own + sister)) ** 2).sum())
     # The part of that evidence which neighbouring windows repeat.
-    repeated = (1 - 1 / model.sharpening) * contrast
+    repeated = (1 - 1 / model.sharpening_at(density)) * contrast
     return Weights(
         power=power,
         admixture=_GENOME_WIDE_PART * uncounted,

@@ -176,11 +176,13 @@ def _tune(trials: list[LinkageTrial], rng: np.random.Generator) -> tuple[dict, n
     fewer = [scored(call_rate, _N_THINNED // len(trials)) for call_rate in CALL_RATES[:-1]]
     weights = np.array([*(weigh(each, confusion).weights for each in fewer), best.weights])
     unlinked = [*(weigh(each, None) for each in fewer), by_frequency]
+    alone = np.array([each.weights[0] * each.tempering for each in unlinked])
     learned |= {
         "weights": weights,
         "tempering": best.tempering,
         "sharpening": best.sharpening,
-        "unlinked_weights": np.array([each.weights[0] * each.tempering for each in unlinked]),
+        # Fewer calls repeat each other less, so a lower weight for them is only noise.
+        "unlinked_weights": np.maximum.accumulate(alone[::-1])[::-1].copy(),
         "population_confusion": confusion,
     }
     for trial in trials:
