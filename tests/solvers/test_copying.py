@@ -13,6 +13,7 @@ from skancestry._solvers.genome._sample import Sample
 from skancestry._solvers.genome._windows import Windows
 from skancestry._solvers.hmm import _engine
 from skancestry._solvers.linkage._model import LinkageModel
+from skancestry._solvers.linkage.likelihood import _haplotypes
 from skancestry._solvers.linkage.likelihood._haplotypes import HaplotypeScorer
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.phasing._donor_panel import DonorPanel
@@ -133,7 +134,7 @@ def test_pair_scores_sum_over_the_two_orders_and_the_genotypes(are_certain):
         likelihoods = np.maximum(sample.genotype_likelihoods, rng.random((3, N_SNPS), "f4") ** 4)
         sample = Sample(sample.calls, likelihoods=likelihoods)
     scores = pair_scores(sample.genotype_likelihoods, FREQUENCIES, np.arange(2), WINDOWS.bounds)
-    for state, other in enumerate([*FREQUENCIES, FREQUENCIES.mean(axis=0)]):
+    for state, other in enumerate(FREQUENCIES):
         one = FREQUENCIES[0]
         chances = [(1 - one) * (1 - other), one * (1 - other) + other * (1 - one), one * other]
         by_snp = np.log((sample.genotype_likelihoods * chances).sum(axis=0))
@@ -141,7 +142,9 @@ def test_pair_scores_sum_over_the_two_orders_and_the_genotypes(are_certain):
         assert_allclose(scores[:, 0, state], expected, atol=1e-4)
 
 
-def test_a_low_density_sample_is_summed_over_every_pair_of_donors():
+def test_a_low_density_sample_is_summed_over_every_pair_of_donors(monkeypatch):
+    # The sum below is over whole haplotypes, which no meiosis has recombined.
+    monkeypatch.setattr(_haplotypes, "_MEIOSES", 0)
     haplotypes = make_populations([9, 4])
     scorer = scorer_for(haplotypes, recombination=0.0, pseudocount=1e-9)
     sites, calls = np.arange(160, 250, 15), np.full(N_SNPS, -1, np.int8)

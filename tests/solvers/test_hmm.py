@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skancestry._kernels._vectors import aligned_empty
 from skancestry._solvers.hmm import _engine
 from skancestry._solvers.hmm._lanes import (
     EMISSION_FLOOR,
@@ -69,26 +70,30 @@ def test_haploid_chain_is_the_textbook_recursion():
 
 
 STATES, SHARES = np.array([[4, 1, 0], [0, 1, 3]]), np.array([[0.3, 0.7, 0.0], [0.5, 0.1, 0.4]])
+WORK = aligned_empty(2 * 3 + 4 * 3)
 
 
-def laid_and_plain(layout, emissions):
-    redraw = _engine.redraw_probabilities(layout.gaps, 6)
-    chosen = np.ascontiguousarray(emissions[:, [4, 1]][:, :, [0, 1, 3]])
-    laid = layout.lay(np.moveaxis(emissions, 0, -1), 1), layout.lay(redraw, 1)
+def laid_and_plain(layout, emissions, blended=0.0):
+    """With the chance `blended`, a window has an emission that none of the states' pairs has."""
+    redraw, blend = _engine.redraw_probabilities(layout.gaps, 6), emissions[:, 2, 2]
+    chosen = (1 - blended) * emissions[:, [4, 1]][:, :, [0, 1, 3]] + blended * blend[:, None, None]
+    chosen, tables = np.ascontiguousarray(chosen), layout.lay(np.moveaxis(emissions, 0, -1), 1)
+    laid = tables, (layout.lay(blend, 1), blended), layout.lay(redraw, 1)
     return laid, (chosen, np.tile(redraw, (2, 1)), SHARES[0, :2], SHARES[1])
 
 
 @pytest.mark.parametrize("is_exact", [True, False])
-@pytest.mark.parametrize("n_chromosomes", [1, 5, 40])
-def test_lanes_give_the_plain_likelihood(n_chromosomes, is_exact):
+@pytest.mark.parametrize(("n_chromosomes", "blended"), [(1, 0.0), (5, 0.3), (40, 0.0)])
+def test_lanes_give_the_plain_likelihood(n_chromosomes, blended, is_exact):
     rng = np.random.default_rng(n_chromosomes)
     gaps = rng.random(700) * 5
     gaps[[0, *rng.integers(700, size=n_chromosomes - 1)]] = np.inf
     layout = LaneLayout(gaps, is_exact)
     assert (layout.gaps != gaps).sum() <= (0 if is_exact else 15)
     assert is_exact or layout.shape[0] < 1.4 * 700 / 16
-    laid, plain = laid_and_plain(layout, (EMISSION_FLOOR ** rng.random((700, 5, 5))).astype("f4"))
-    found = lane_log_likelihood(*laid, STATES, SHARES, (2, 3), laid[1][:0])
+    emissions = (EMISSION_FLOOR ** rng.random((700, 5, 5))).astype("f4")
+    laid, plain = laid_and_plain(layout, emissions, blended)
+    found = lane_log_likelihood(*laid, STATES, SHARES, (2, 3), WORK, WORK[:0])
     assert_allclose(found, _engine.forward(*plain)[0], atol=1e-2)
 
 
@@ -98,9 +103,9 @@ def test_genomes_drawn_in_lanes_have_the_posterior_mean():
     laid, plain = laid_and_plain(layout, (0.01 ** rng.random((12, 5, 5))).astype(np.float32))
     realised, weights = np.zeros((2, 5)), layout.lay(lengths, 0)
     history = np.empty((2 * 3 * layout.shape[0], layout.shape[1]), np.float32)
-    lane_log_likelihood(*laid, STATES, SHARES, (2, 3), history)
+    lane_log_likelihood(*laid, STATES, SHARES, (2, 3), WORK, history)
     unlike = [
-        draw_genome(history, laid[1], weights, STATES, SHARES, (2, 3), uniforms, realised)
+        draw_genome(history, laid[2], weights, STATES, SHARES, (2, 3), uniforms, realised)
         for uniforms in rng.random((5000, *layout.shape), np.float32)
     ]
     pairs = np.tensordot(lengths, _engine.forward_backward(*plain)[1], 1)
