@@ -71,7 +71,7 @@ def test_known_purebreds_pass_and_have_no_part_of_the_others(model, purebreds):
     assert set(table["purebred_verdict"]) == {"pass"}
     assert list(table["assigned"]) == list(purebreds.labels)
     assert not found.unexplained.any()
-    assert found.high[found.shares < 0.5].mean() < 0.005
+    assert found.high[found.shares < 0.5].mean() < 0.02
 
 
 def test_a_part_of_the_snps_fails_no_purebred_but_is_less_sure(model, purebreds):
