@@ -96,7 +96,16 @@ class LinkageModel:
 
     def tempering_at(self, call_rate: float) -> float:
         """Fewer calls cannot see the foreign stretches of purebreds, so they need no discount."""
-        return _interpolate(call_rate, np.array([1, (1 + self.tempering) / 2, self.tempering]))
+        return _faded(call_rate, self.tempering)
+
+    def sharpening_at(self, call_rate: float) -> float:
+        """Fewer calls repeat less from window to window, and their weights already count that."""
+        return _faded(call_rate, self.sharpening)
+
+
+def _faded(call_rate: float, factor: float) -> float:
+    """A `factor` that holds for full calls, and fades to 1 at the lowest of `CALL_RATES`."""
+    return _interpolate(call_rate, np.linspace(1, factor, len(CALL_RATES)))
 
 
 def _interpolate(call_rate: float, values: np.ndarray) -> float:

@@ -76,7 +76,7 @@ def window_tables(
         far_distance=float(DISTANCES[furthest]),
         blend=of_blend,
         spoiling=spoiling,
-        sharpening=float(model.sharpening),
+        sharpening=model.sharpening_at(evidence.sample.density),
     )
 
 
