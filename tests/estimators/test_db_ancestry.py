@@ -1,4 +1,5 @@
 import json
+from copy import copy
 from dataclasses import asdict
 
 import numpy as np
@@ -90,10 +91,19 @@ def test_ruling_out_populations_keeps_the_answer(dense, monkeypatch):
 
 @pytest.mark.parametrize("proposal", ["uniform", "similar"])
 def test_proposals_agree(sparse, proposal):
-    model, reference, crosses = sparse
-    other = DBAncestry(proposal=proposal).fit(reference, reference.labels)
-    query = crosses.genotypes[:6]
-    np.testing.assert_allclose(other.predict(query), model.predict(query), atol=0.04)
+    model, query = copy(sparse[0]), sparse[2].genotypes[:6]
+
+    def over_seeds():
+        """One run's estimate of a vague share strays by about 0.015."""
+        found = []
+        for seed in range(4):
+            model.seed_ = seed
+            found.append(model.predict(query))
+        return np.mean(found, axis=0)
+
+    expected = over_seeds()
+    model.set_params(proposal=proposal)
+    assert 0 < np.abs(over_seeds() - expected).max() <= 0.04
 
 
 def test_the_uniform_prior_underestimates_purebreds(sparse):
