@@ -59,6 +59,12 @@ def test_a_half_unknown_animal_is_said_to_be_so(model, animals):
     assert set(model.verdicts(crosses, purebred=0.875)["purebred_verdict"]) == {"fail"}
 
 
+def test_an_unknown_grandparent_is_flagged(model, animals):
+    found = model.assess(bred(animals, *([name, name, name, ABSENT] for name in KNOWN[:3])))
+    assert_allclose(found.unexplained_share, 0.25, atol=0.12)
+    assert set(found.flag_reason) == {"unknown_population"}
+
+
 def test_an_unknown_purebred_is_no_cross_and_is_of_none_of_the_populations(model, animals):
     table = model.verdicts(unphased(animals[1][-4:]), purebred=0.875)
     assert set(table["hybrid_class"]) == {"purebred"}

@@ -118,6 +118,15 @@ def test_the_blocks_of_a_sparse_sample_count_in_their_own_windows():
     assert_allclose(found, as_tables(expected), atol=1e-3)
 
 
+@pytest.mark.parametrize(("step", "power", "sharpening"), [(1, 0.6, 3), (4, 0.8, 2), (20, 1, 1)])
+def test_tempering_and_sharpening_fade_with_fewer_calls(step, power, sharpening):
+    sample = first_cross(call_rate=1).only(np.arange(N_SNPS) % step == 0)
+    model = model_of([0.8, 0.0], tempering=0.6, sharpening=3.0)
+    likelihood = posed(model, sample)[0].weighed.likelihood
+    assert likelihood.weights.power == pytest.approx(power, abs=0.02)
+    assert likelihood.linked.sharpening == pytest.approx(sharpening, abs=0.1)
+
+
 def test_the_weights_follow_the_call_rate_on_a_log_scale():
     model = LinkageModel(
         **{**vars(model_of([0, 0])), "weights": np.array([[9, 0], [5, 2], [1, 4]])}
