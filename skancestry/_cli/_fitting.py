@@ -21,6 +21,7 @@ from skancestry._cli._query import Query, read_queries, warn_of_few_calls
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import min_calls
 from skancestry._estimators._frequency_panel import FitsFrequencies
+from skancestry._estimators._likelihood_input import is_too_shallow
 from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._genotypes import Genotypes
 from skancestry._kernels import concatenate
@@ -105,6 +106,9 @@ class Fitting:
         groups = read_families(self.groups, list(panel.samples))[labelled] if self.groups else None
         if self.joint:
             references, queries = panel[labelled], self._unlabelled(panel, labelled)
+            if not self.method and is_too_shallow(references.matrix):
+                # The default would choose it for such references, and could not then adapt it.
+                estimator = Admixture()
             n_shares = len(encode_targets(references.labels).classes)
             with results_writer(self.joint, n_shares) as write:
                 fit = _fit_jointly if isinstance(estimator, Admixture) else _fit_and_adapt

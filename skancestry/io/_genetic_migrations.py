@@ -58,6 +58,8 @@ def default_model_from_version_2(node: Node) -> None:
         *others, chosen = fields["estimators_"]
         fields["estimators_"] = [chosen]
         fields["local_estimator_"] = fields["local_estimator_"] or next(iter(others), None)
+        # Version 2 did not keep the shares of the rows that it was fitted on.
+        fields["transduction_"] = np.empty((0, len(fields["has_references_"])))
         for name in ("errors_", "expected_error_", "expected_errors_"):
             del fields[name]
 

@@ -90,7 +90,8 @@ def test_joint_mode_takes_unlabelled_samples_from_the_panel_and_from_files(run, 
     calls = np.vstack([query, np.full(1200, np.nan)])
     write_bed(Genotypes(calls, variants=query.variants)[:, ::-1], Path("more.bed"))
     write_labels(reference[1:], reference.labels[1:])
-    run("fit reference.bed --labels labels.csv --joint r.tsv --query more.bed -o new --no-check")
+    options = "--method admixture --joint r.tsv --query more.bed --no-check"
+    run(f"fit reference.bed --labels labels.csv -o new {options}")
     labels = [None, *reference.labels[1:], *[None] * 22]
     expected = Admixture().fit(np.vstack([reference, query]), labels).transduction_
     found = table("r.tsv")
@@ -110,7 +111,7 @@ def test_joint_mode_takes_unlabelled_samples_from_the_panel_and_from_files(run, 
         ("fit reference.bed -o reference.fam", "reference.fam is an input"),
         ("fit reference.bed -o model --labels absent.csv", "absent.csv: No such file"),
         ("fit query.bed -o model", "query.bed names no sample's population"),
-        ("fit reference.bed -o new --joint r.tsv --method ridge", "a mode of Admixture"),
+        ("fit reference.bed -o new --joint r.tsv --method ridge", "of Admixture, not of Ridge"),
         ("fit reference.bed -o new --joint r.tsv", "--joint needs unlabelled samples"),
         ("fit reference.bed -o new --query query.bed", "--query goes with --joint"),
         ("fit reference.bed -o model --method chromopainter", "Beagle"),

@@ -37,9 +37,13 @@ COMPARE = (
 )
 CLUSTER = "cluster panel.bed -k 3 --labels labels.tsv --autosomes 4 --restarts 1 --seed 1 -o found"
 DEMO = "demo --method AutoAncestry --save trial"
-# These are for Admixture or a table of frequencies, and the default must say so before it starts.
+FIT_JOINTLY = "fit panel.bed --labels labels.tsv --joint joint.tsv --query crosses.bed -o new.model"
+PREDICT_JOINTLY = (
+    "predict default.model crosses.bed -o joint.tsv --joint --save-model new.model --mixture "
+    "mixture.tsv --strata strata.tsv"
+)
+# These need another option or a table of frequencies, and the default must say so before it starts.
 REFUSED = {
-    "--joint joint.tsv": "--joint is a mode of Admixture",
     "--query crosses.bed": "--query goes with --joint",
     "--sizes labels.tsv": "this is no table of allele frequencies",
 }
@@ -91,7 +95,7 @@ def error(result, truth):
 
 
 def test_no_option_is_left_out():
-    tried = [FIT, PREDICT, FROM_READS, SCORE, COMPARE, CLUSTER, DEMO]
+    tried = [FIT, PREDICT, FROM_READS, SCORE, COMPARE, CLUSTER, DEMO, FIT_JOINTLY, PREDICT_JOINTLY]
     tried += [f"fit --method {option}" for option in REFUSED]
     for name, command in main.commands.items():
         words = {word for line in tried if line.startswith(name) for word in line.split()}
@@ -107,6 +111,16 @@ def test_fit_writes_the_model_and_its_frequencies():
     assert model.map_.length() == pytest.approx(4 * 80 * 1.5, rel=0.05)
     expected = pd.DataFrame(np.asarray(panel)[:, :800]).groupby(panel.labels).mean() / 2
     assert np.abs(read_frequencies("frequencies.tsv").frequencies - expected).max(axis=None) < 0.1
+
+
+@pytest.mark.parametrize("command", [FIT_JOINTLY, PREDICT_JOINTLY], ids=["fit", "predict"])
+def test_joint_mode_writes_the_shares_and_a_model(command, run, table, small):
+    write_rows(Path("strata.tsv"), zip(small[2].samples[:4], ["x", "x", "y", "y"]))
+    run(command)
+    assert error(table("joint.tsv"), small[3]) < 0.1
+    assert isinstance(load_model("new.model"), AutoAncestry)
+    if "--mixture" in command:
+        assert set(table("mixture.tsv").index) == {"all", "x", "y"}
 
 
 @pytest.mark.parametrize("option", REFUSED)

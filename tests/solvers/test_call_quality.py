@@ -49,8 +49,9 @@ def test_crosses_and_inbred_lines_have_no_wrong_calls():
 
 
 def test_alleles_that_the_panel_lost_need_not_be_errors():
-    stranger = animal(*[0.04 + 0.92 * OWN] * 2)
-    assert assessed(stranger, lost_alleles=0.04)[0] <= 0.005 < assessed(stranger)[0]
+    near, far = (animal(*[lost + (1 - 2 * lost) * OWN] * 2) for lost in (0.04, 0.16))
+    assert assessed(near)[0] <= 0.005
+    assert assessed(far, lost_alleles=0.16)[0] <= 0.02 < assessed(far)[0]
 
 
 def test_two_animals_are_told_from_one_with_as_many_gaps():
