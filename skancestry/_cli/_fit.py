@@ -22,7 +22,16 @@ from skancestry._cli._options import (
 @click.option(
     "--check/--no-check",
     default=True,
-    help="List references that seem mislabelled, crossbred or duplicated.  [default: check]",
+    help="Say which populations the panel tells apart, and list references that seem mislabelled, "
+    "crossbred or duplicated.  [default: check]",
+)
+@click.option(
+    "--write-groups",
+    "sets",
+    type=FILE,
+    metavar="FILE",
+    help="Write the sets of populations that the panel cannot tell apart, and each population's "
+    "rate of right assignment: a .tsv, .csv or .xlsx for predict --groups.",
 )
 @click.option(
     "--joint",

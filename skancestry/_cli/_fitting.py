@@ -17,6 +17,7 @@ from skancestry._cli._first_run import compiling_alongside
 from skancestry._cli._options import describe, make_estimator
 from skancestry._cli._panel import labelled_only, read_frequency_panel, read_panel
 from skancestry._cli._query import Query, read_queries, warn_of_few_calls
+from skancestry._cli._resolution import Resolution
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import min_calls
 from skancestry._estimators._frequency_panel import FitsFrequencies
@@ -26,7 +27,7 @@ from skancestry._report import Findings
 from skancestry._solvers._targets import encode_targets
 from skancestry._solvers.panel._mislabelled import MISLABELLED
 from skancestry._wording import counted, some_of
-from skancestry.io import read_families, write_frequencies
+from skancestry.io import read_families, write_frequencies, write_results
 from skancestry.io._atomic import all_or_none
 from skancestry.io._frequencies import holds_frequencies
 from skancestry.io._read import name_files
@@ -48,6 +49,7 @@ class Fitting:
     genetic_map: Sequence[Path]
     autosomes: int | None
     check: bool
+    sets: Path | None
     joint: Path | None
     queries: Sequence[Path]
     calls: bool
@@ -69,7 +71,9 @@ class Fitting:
                 f"{describe(estimator)} keeps no frequencies. Leave out --frequencies, or fit with "
                 "its calibration on."
             )
-        outputs = [path for path in (self.model, self.joint, self.frequencies) if path]
+        if self.sets and self.sets.suffix.lower() in (".json", ".q"):
+            raise ValueError(f"{self.sets}: predict --groups reads a .tsv, .csv or .xlsx file.")
+        outputs = [path for path in (self.model, self.joint, self.frequencies, self.sets) if path]
         others = [self.labels, self.groups, self.sizes, *self.genetic_map]
         check_outputs(outputs, [*self.references, *self.queries], others)
         with all_or_none():
@@ -81,10 +85,10 @@ class Fitting:
 
     def _fit_table(self, estimator: Any) -> None:
         path, *more = self.references
-        if more or self.labels or self.groups or self.genetic_map or self.joint:
+        if more or self.labels or self.groups or self.genetic_map or self.joint or self.sets:
             raise ValueError(
                 f"{path} is read as allele frequencies, which take no second file, --labels, "
-                "--groups, --map or --joint."
+                "--groups, --map, --joint or --write-groups."
             )
         if not isinstance(estimator, FitsFrequencies):
             raise ValueError(
@@ -109,8 +113,23 @@ class Fitting:
         else:
             references = labelled_only(panel, labelled)
             fit_with_progress(estimator, references, groups)
+        if self.check or self.sets:
+            self._resolve(references, groups, estimator.ignored_references_)
         if self.check:
             _say_suspects(estimator, references, groups)
+
+    def _resolve(self, references: Genotypes, groups: Any, ignored: np.ndarray) -> None:
+        try:
+            with progress("Assigning held-out references"):
+                resolution = Resolution.of(references, groups, ignored)
+        except ValueError as error:
+            if self.sets:
+                raise
+            say(error)  # The model is good without the rates.
+            return
+        resolution.say(is_written=self.sets is not None)
+        if self.sets:
+            write_results(resolution.table(), self.sets)
 
     def _unlabelled(self, panel: Genotypes, labelled: np.ndarray) -> list[Query]:
         matcher = VariantMatcher().fit(panel)

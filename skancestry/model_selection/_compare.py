@@ -19,6 +19,7 @@ from skancestry._estimators._sample_order import in_order_of
 from skancestry._estimators._sklearn import safe_indexing
 from skancestry._kernels import reuse_products
 from skancestry._solvers._error import misassigned
+from skancestry._solvers.panel._resolution import CONFUSED
 from skancestry._solvers.validation._breeding import Crosses
 from skancestry.metrics._levels import LEVEL_SHARES, LEVELS
 from skancestry.metrics._scorers import named_predictions
@@ -26,8 +27,6 @@ from skancestry.model_selection._families import find_families
 from skancestry.model_selection._founders import Founders
 from skancestry.model_selection._splitter import PopulationKFold
 
-# Two populations are reported as confused if one loses this share to the other.
-_CONFUSED = 0.1
 # The default number of folds, where the populations have enough families.
 _FOLDS = 5
 # The held-out references per population and fold from which the confusion matrix is made.
@@ -76,7 +75,7 @@ class Comparison:
         names = self.confusion.index
         lost = self.confusion.fillna(0).to_numpy()
         is_worse = (lost > lost.T) | np.triu(lost == lost.T, 1)
-        rows, columns = np.nonzero(is_worse & (lost >= _CONFUSED))
+        rows, columns = np.nonzero(is_worse & (lost >= CONFUSED))
         pairs = {"population": names[rows], "other": names[columns]}
         return pd.DataFrame(pairs | {"confusion": lost[rows, columns]}).sort_values(
             "confusion", ascending=False, ignore_index=True

@@ -20,6 +20,8 @@ from skancestry._solvers.panel._mean_mixture import (
     reliable_columns,
 )
 from skancestry._solvers.panel._means import population_means
+from skancestry._solvers.panel._purebreds import is_purebred
+from skancestry._solvers.panel._resolution import held_out_log_likelihoods
 
 MISLABELLED, CROSSBRED, OUTLYING = "mislabelled", "crossbred", "outlying"
 _FALSE_ALARMS_PER_PANEL = 0.05
@@ -48,7 +50,8 @@ def find_suspects(X: Matrix, Y: np.ndarray, families: Families) -> Suspects:
     """Fit each reference as a mix of the populations, with its family left out.
 
     It is a suspect if it gets far less of its own population than the others of its label do, on
-    evidence that stands out in the panel. X holds the panel's `informative_columns`.
+    evidence that stands out in the panel. It is mislabelled only if another population is also
+    decisively likelier than its own. X holds the panel's `informative_columns`.
     """
     populations, is_dosage = population_means(X, Y), X.is_dosage
     columns = np.sort(reliable_columns(populations, is_dosage))
@@ -72,7 +75,25 @@ def find_suspects(X: Matrix, Y: np.ndarray, families: Families) -> Suspects:
     problems = np.where(is_line | ~is_settled, OUTLYING, problems)
     found = np.flatnonzero(stands_out & (relative < _CROSSBRED_BELOW))
     found = found[np.argsort(relative[found], kind="stable")]
+    if is_dosage and len(accused := found[problems[found] == MISLABELLED]):
+        problems[accused[_could_be_as_labelled(X, Y, families, rows[accused])]] = OUTLYING
     return Suspects(rows[found], problems[found], mixes.shares[found])
+
+
+def _could_be_as_labelled(
+    X: Matrix, Y: np.ndarray, families: Families, rows: np.ndarray
+) -> np.ndarray:
+    """Whether each of `rows` may be a true purebred that lies in the overlap of two populations.
+
+    The chance that another population is t times as likely as the true one is at most 1 / t. So
+    among all the references and populations, chance alone seldom gives odds above the limit here.
+    """
+    others = np.setdiff1d(np.arange(len(Y)), rows)
+    if not Y[others].any(axis=0).all():
+        return np.ones(len(rows), bool)
+    scores = held_out_log_likelihoods(X, Y, families, others, rows)
+    lead = scores.max(axis=1) - scores[np.arange(len(rows)), Y[rows].argmax(axis=1)]
+    return is_purebred(Y[rows]) & (lead < np.log(Y.size / _FALSE_ALARMS_PER_PANEL))
 
 
 def _stands_out(mixes: Mixes) -> np.ndarray:
