@@ -18,6 +18,7 @@ from skancestry._cli._demo import demo
 from skancestry._cli._fit import fit
 from skancestry._cli._predict import predict
 from skancestry._cli._score import score
+from skancestry._cli._select import select
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 _OBJECTS_PER_COLLECTION = 50_000
@@ -72,7 +73,7 @@ class _Commands(click.Group):
 @click.group(
     "skancestry",
     cls=_Commands,
-    commands=[demo, fit, predict, score, compare, cluster],
+    commands=[demo, fit, predict, score, compare, select, cluster],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="skancestry")

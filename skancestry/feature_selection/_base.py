@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skancestry._estimators._sample_order import in_order_of
 from skancestry._estimators._variant_matcher import MatchingTransformer
 from skancestry._genotypes import GeneticMap, Genotypes
+from skancestry._genotypes._arrays import require_dosages
 from skancestry._genotypes._match_report import MatchReport
 from skancestry._genotypes._matching import match_variants
 from skancestry._genotypes._selection import Selection
@@ -104,3 +105,17 @@ def labelled_rows(X: Matrix, y: Any) -> tuple[Matrix, np.ndarray]:
     targets = targets_of(y, X.shape[0])
     shares = targets.shares[targets.labelled][:, targets.shares.any(axis=0)]
     return X if targets.labelled.all() else X.take(rows=targets.labelled), shares
+
+
+def labelled_dosages(X: Matrix, y: Any, selector: str) -> tuple[Matrix, np.ndarray]:
+    """`labelled_rows`, checked for a `selector` that compares populations' allele frequencies."""
+    if y is None:
+        raise ValueError(
+            f"{selector} requires y to be passed, but the target y is None. "
+            "Give each reference's population."
+        )
+    require_dosages(X, selector)
+    X, Y = labelled_rows(X, y)
+    if Y.shape[1] < 2:
+        raise ValueError(f"y names one population only (one class), and {selector} needs two.")
+    return X, Y

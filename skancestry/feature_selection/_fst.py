@@ -6,10 +6,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skancestry._estimators._constraints import COUNT, FRACTION
-from skancestry._genotypes._arrays import require_dosages
 from skancestry._kernels import Matrix
 from skancestry._solvers.panel._families import Families
-from skancestry.feature_selection._base import SNPSelector, labelled_rows
+from skancestry.feature_selection._base import SNPSelector, labelled_dosages
 from skancestry.feature_selection._differentiation import Differentiation, balanced_choice
 from skancestry.feature_selection._replication import replication
 
@@ -73,15 +72,7 @@ class FstSelector(SNPSelector):
         return tags
 
     def _select(self, X: Matrix, y: Any) -> np.ndarray:
-        if y is None:
-            raise ValueError(
-                "FstSelector requires y to be passed, but the target y is None. "
-                "Give each reference's population."
-            )
-        require_dosages(X, "FstSelector")
-        X, Y = labelled_rows(X, y)
-        if Y.shape[1] < 2:
-            raise ValueError("y names one population only (one class), and Fst needs two.")
+        X, Y = labelled_dosages(X, y, "FstSelector")
         differentiation = Differentiation(X, Y)
         self.fst_ = differentiation.overall()
         if not (chosen := self._best(differentiation, self.fst_)).any():

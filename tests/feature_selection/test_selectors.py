@@ -16,6 +16,7 @@ from skancestry.datasets import make_panel
 from skancestry.feature_selection import (
     FstSelector,
     LDPruner,
+    PanelSelector,
     QualityFilter,
     SNPMerger,
     SpacingSelector,
@@ -25,6 +26,7 @@ from skancestry.feature_selection import (
 SELECTORS = [
     FstSelector(n_snps=300),
     FstSelector(n_snps=300, balanced=True),
+    PanelSelector(n_snps=300),
     SpacingSelector(n_snps=300),
     QualityFilter(min_maf=0.2),
     LDPruner(max_r2=0.2),
@@ -44,6 +46,10 @@ class CheckedFst(AnyNumbers, FstSelector):
     pass
 
 
+class CheckedPanel(AnyNumbers, PanelSelector):
+    pass
+
+
 class CheckedQuality(AnyNumbers, QualityFilter):
     pass
 
@@ -51,6 +57,7 @@ class CheckedQuality(AnyNumbers, QualityFilter):
 @parametrize_with_checks(
     [
         CheckedFst(n_snps=2, balanced=True),
+        CheckedPanel(n_snps=2),
         CheckedQuality(min_call_rate=0),
         SpacingSelector(n_snps=2),
         LDPruner(),
