@@ -13,6 +13,7 @@ import click
 from skancestry import __version__
 from skancestry._cli._cluster import cluster
 from skancestry._cli._compare import compare
+from skancestry._cli._compile import compile_code
 from skancestry._cli._console import one_line, warn
 from skancestry._cli._demo import demo
 from skancestry._cli._fit import fit
@@ -51,9 +52,14 @@ class _Commands(click.Group):
     """Shows a warning or a refusal as one line. Any other exception is a bug, and says where."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        def show(message: object, *_: object, **__: object) -> None:
+            # A worker thread has no click context of its own.
+            with ctx.scope(cleanup=False):
+                warn(str(message))
+
         try:
             with _interruptible(), warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: warn(str(message))
+                warnings.showwarning = show
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
@@ -73,7 +79,7 @@ class _Commands(click.Group):
 @click.group(
     "skancestry",
     cls=_Commands,
-    commands=[demo, fit, predict, score, compare, select, cluster],
+    commands=[demo, fit, predict, score, compare, select, cluster, compile_code],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="skancestry")

@@ -1,33 +1,16 @@
 """The one place that sets numba's compile options."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba import extending
-from numba.core.caching import FunctionCache
+
+from skancestry._kernels._disk_cache import DiskCache
 
 # Calls drop an intrinsic's first parameter, which no annotation can say.
 intrinsic: Callable[..., Any] = extending.intrinsic
-
-
-class _OptionalCache(FunctionCache):
-    """A damaged, full or read-only cache costs a compilation, and never the run."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # Unpickling damaged bytes can raise anything.
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # It reads the index first, which may be beyond repair.
-            super().save_overload(sig, data)
 
 
 def jit(
@@ -43,12 +26,10 @@ def jit(
     compiled: Any = numba.njit(
         function, **{"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
     )
-    with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
-        compiled._cache = _OptionalCache(function)
+    compiled._cache = DiskCache(function)
     return compiled
 
 
 def has_empty_cache(compiled: Any) -> bool:
-    """Whether a function has a cache on disk, and has never been compiled into it."""
-    cache = compiled._cache
-    return isinstance(cache, _OptionalCache) and not Path(cache._cache_file._index_path).exists()
+    """Whether a function has a cache that can be written, and has never been compiled into any."""
+    return compiled._cache.would_fill()

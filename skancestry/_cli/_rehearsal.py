@@ -1,0 +1,155 @@
+"""Run the commands on small simulated studies, so that numba compiles what real ones will need.
+
+numba compiles a function for the types that it is called with. Running the commands themselves
+gives it the same types as a user's run does, without a list of signatures to keep up to date.
+"""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from skancestry._genotypes import Genotypes
+from skancestry.datasets import make_reads, make_study
+from skancestry.io._bed import write_bed
+
+# The studies' numbers of populations, of references in each and of SNPs, and their other options.
+_DENSE = (3, 12, 2400), {"n_chromosomes": 4, "family_size": [1, 1, 3], "full_sibs": True}
+_SPARSE = (20, 8, 200), {"n_chromosomes": 10}
+# The queries: a purebred, a first cross, and a cross of more populations than a small study has.
+_PEDIGREES = ["AA", "AB", "AAAABBCC"]
+# The part of the calls that is missing.
+_MISSING_RATE = 0.02
+# The mean number of reads at a SNP in shallow sequence.
+_DEPTH = 1.0
+# The options of predict that ask for more than the shares.
+_VERDICTS = "--intervals --purebred 0.875 --report report.html"
+
+
+def rehearsals(folder: Path, methods: Sequence[str]) -> Iterator[tuple[str, Callable[[], None]]]:
+    """Yield what each rehearsal is for, and a function that runs it. They write in `folder`."""
+    with chdir(folder):
+        _write_studies()
+        yield "SNP arrays", _arrays
+        yield "small panels", _small_panels
+        yield "phased genotypes", _phased
+        yield "sequence data", _sequence
+        yield "tables", _tables
+        yield "select, compare and cluster", _other_commands
+        for method in methods:
+            yield method, partial(_other_method, method)
+
+
+def _arrays() -> None:
+    _run("demo")
+    _run("fit dense.bed -o dense.model --frequencies frequencies.tsv")
+    _run(f"predict dense.model dense_query.bed -o out.tsv --tracts tracts.tsv {_VERDICTS}")
+    _run(f"predict dense.model thinned_query.bed -o out.tsv {_VERDICTS}")
+
+
+def _small_panels() -> None:
+    for name in ("sparse", "unmapped"):
+        _run(f"fit {name}.bed -o {name}.model")
+        _run(f"predict {name}.model {name}_query.bed -o out.tsv {_VERDICTS}")
+
+
+def _phased() -> None:
+    _run("fit phased.vcf --labels labels.tsv -o phased.model")
+    _run("predict phased.model phased_query.vcf -o out.tsv --tracts tracts.tsv --local local.vcf")
+
+
+def _sequence() -> None:
+    _run("fit reads.vcf --labels labels.tsv -o reads.model")
+    for model in ("dense", "reads"):
+        _run(f"predict {model}.model reads_query.vcf -o out.tsv {_VERDICTS}")
+    # Most of this file's records are not the model's, as in a whole genome.
+    _run("fit thinned.bed -o thinned.model")
+    _run("predict thinned.model phased_query.vcf -o out.tsv")
+
+
+def _tables() -> None:
+    _run("fit frequencies.tsv -o table.model")
+    _run(f"predict table.model dense_query.bed -o out.tsv {_VERDICTS}")
+    _run("fit dosages.csv --labels labels.tsv -o dosages.model")
+
+
+def _other_commands() -> None:
+    _run("select dense.bed -n 60 -o snps.txt")
+    _run("compare thinned.bed --folds 2")
+    _run("cluster thinned.bed -K 3 -o clusters")
+
+
+def _other_method(method: str) -> None:
+    _run("fit dense.bed -o other.model --method", method)
+    _run("predict other.model dense_query.bed -o out.tsv --report report.html")
+
+
+def _run(line: str, *more: str) -> None:
+    """Run a command of this program, and discard what it prints."""
+    name, *arguments = line.split()
+    group: Any = click.get_current_context().find_root().command
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        group.commands[name].main([*arguments, *more], standalone_mode=False)
+
+
+def _write_studies() -> None:
+    shared = {"pedigrees": _PEDIGREES, "missing_rate": _MISSING_RATE}
+    dense = make_study(*_DENSE[0], **_DENSE[1], **shared, phased=True)
+    sparse = make_study(*_SPARSE[0], **_SPARSE[1], **shared)
+    for suffix, many, few in [
+        ("", dense[0], sparse[0]),
+        ("_query", dense[1].genotypes, sparse[1].genotypes),
+    ]:
+        write_bed(many, Path(f"dense{suffix}.bed"))
+        write_bed(many[:, ::10], Path(f"thinned{suffix}.bed"))
+        write_bed(few, Path(f"sparse{suffix}.bed"))
+        write_bed(_without_map(few), Path(f"unmapped{suffix}.bed"))
+        _write_vcf(many, Path(f"phased{suffix}.vcf"))
+        _write_vcf(make_reads(many, _DEPTH), Path(f"reads{suffix}.vcf"))
+    panel, samples = dense[0][:, ::10], pd.Index(dense[0].samples, name="sample")
+    assert panel.variants is not None
+    pd.DataFrame({"population": panel.labels}, samples).to_csv("labels.tsv", sep="\t")
+    dosages = pd.DataFrame(np.asarray(panel), samples, panel.variants["id"])
+    dosages.to_csv("dosages.csv", float_format="%g", na_rep="NA")
+
+
+def _without_map(genotypes: Genotypes) -> Genotypes:
+    assert genotypes.variants is not None
+    variants = genotypes.variants.assign(chromosome="0", position=0, cm=0.0)
+    return Genotypes(
+        genotypes.matrix, samples=genotypes.samples, variants=variants, labels=genotypes.labels
+    )
+
+
+def _write_vcf(genotypes: Genotypes, path: Path) -> None:
+    """Write the genotype likelihoods where there are any, and else the phased calls."""
+    if (likelihoods := genotypes.matrix.likelihoods()) is None:
+        # A missing allele is -1, which indexes the dot.
+        alleles = np.array(["0", "1", "."], object)[genotypes.haplotypes()]
+        fields, cells = "GT", alleles[:, 0] + "|" + alleles[:, 1]
+    else:
+        phred = -10 * np.log10(np.maximum(likelihoods / likelihoods.max(2, keepdims=True), 1e-9))
+        texts = phred.round().astype(int).astype(str).astype(object)
+        fields, cells = "GT:PL", "./.:" + texts[..., 0] + "," + texts[..., 1] + "," + texts[..., 2]
+    assert genotypes.variants is not None
+    sites = genotypes.variants[["chromosome", "position", "id", "other", "counted"]]
+    header = [
+        "##fileformat=VCFv4.2",
+        *(f"##contig=<ID={name}>" for name in sites["chromosome"].unique()),
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
+        '##FORMAT=<ID=PL,Number=G,Type=Integer,Description="Genotype likelihoods">',
+        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *genotypes.samples]),
+    ]
+    records = (
+        "\t".join([*map(str, site), ".", ".", ".", fields, *row])
+        for site, row in zip(sites.to_numpy(), cells.T)
+    )
+    path.write_text("\n".join([*header, *records, ""]))
