@@ -32,6 +32,13 @@ def test_relatives_do_not_vouch_for_one_another():
     assert assignment_counts(X, Y, Families.unrelated(450)).trace() > 0.8 * 450
 
 
+def test_a_population_that_is_nearly_one_family_is_not_judged_by_the_rest():
+    calls, Y, _ = stocks(30, 300, 0.3)
+    codes = np.maximum(np.arange(90) - 28, 0)
+    counts = assignment_counts(as_matrix(calls), Y, Families(codes, np.ones(90)))
+    assert counts[0].tolist() == [30, 0, 0]
+
+
 def test_sets_grow_until_none_is_confused_and_one_stray_joins_nothing():
     counts = np.array(
         [

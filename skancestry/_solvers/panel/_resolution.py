@@ -16,6 +16,9 @@ CONFUSED = 0.1
 _FEWEST_CONFUSED = 2
 # The number of cross-validation folds. Each costs one estimate of the allele frequencies.
 _N_FOLDS = 5
+# A family that is more than this part of its population is not held out whole. The few references
+# left would say nothing of how well the panel knows that population.
+_LARGEST_HELD_OUT = 0.75
 # A fold tests at most so many calls' worth of references, which bounds the time on a large panel.
 _MAX_TESTED_CALLS = 20_000_000
 
@@ -49,7 +52,7 @@ def assignment_counts(X: Matrix, Y: np.ndarray, families: Families) -> np.ndarra
     counts = np.zeros((Y.shape[1], Y.shape[1]), int)
     most_tested = max(_MAX_TESTED_CALLS // X.shape[1], Y.shape[1])
     rng = np.random.default_rng(0)
-    for train, test in stratified_folds(Y, _N_FOLDS, 0, families.codes):
+    for train, test in stratified_folds(Y, _N_FOLDS, 0, _units(main, families.codes)):
         is_testable = is_pure[test] & np.isin(main[test], main[train])
         train = np.union1d(train, test[~is_testable])
         test = np.sort(taken_in_turn(test[is_testable], main, most_tested, rng))
@@ -57,6 +60,15 @@ def assignment_counts(X: Matrix, Y: np.ndarray, families: Families) -> np.ndarra
             assigned = held_out_log_likelihoods(X, Y, families, train, test).argmax(axis=1)
             np.add.at(counts, (main[test], assigned), 1)
     return counts
+
+
+def _units(main: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The families' `codes`, with a new one for each member of a family that is too large."""
+    within_population = codes * (main.max() + 1) + main
+    _, family, sizes = np.unique(within_population, return_inverse=True, return_counts=True)
+    is_split = sizes[family] > _LARGEST_HELD_OUT * np.bincount(main)[main]
+    own = codes.max() + 1 + np.arange(len(codes))
+    return np.unique(np.where(is_split, own, codes), return_inverse=True)[1]
 
 
 def inseparable_sets(counts: np.ndarray) -> np.ndarray:
