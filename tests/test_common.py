@@ -7,7 +7,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 import skancestry
 from skancestry._estimators.genetic._base import GeneticEstimator
-from skancestry._estimators.genetic._validated import LocalAncestryEstimator
+from skancestry._estimators.genetic._tiled import TiledEstimator
 from skancestry._genotypes._arrays import check_matrix
 from skancestry._kernels import PackedMatrix
 from skancestry._solvers.validation._calibration import Validation
@@ -67,7 +67,7 @@ class WithoutCrosses(OnDosages):
 def checkable(name):
     cls = getattr(skancestry, name)
     if issubclass(cls, GeneticEstimator):
-        mixin = WithoutCrosses if issubclass(cls, LocalAncestryEstimator) else OnDosages
+        mixin = WithoutCrosses if issubclass(cls, TiledEstimator) else OnDosages
         cls = globals().setdefault(name, type(name, (mixin, cls), {"__module__": __name__}))
     return cls(**QUICK.get(name, {}))
 

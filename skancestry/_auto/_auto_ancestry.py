@@ -18,9 +18,14 @@ from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._likelihood_input import is_too_shallow, usable_references
 from skancestry._estimators._seeds import model_seed
 from skancestry._estimators.genetic._admixture import Admixture
+from skancestry._estimators.genetic._base import GeneticEstimator
 from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._estimators.genetic._linkage_hmm import LinkageHMM
-from skancestry._estimators.genetic._local import LocalEstimator, SampleLocal
+from skancestry._estimators.genetic._local import (
+    LocalAncestry,
+    SampleLocal,
+    estimate_local_ancestry,
+)
 from skancestry._genotypes import AlleleFrequencies, Genotypes
 from skancestry._kernels import Matrix
 from skancestry._solvers.genome._windows import Windows
@@ -30,7 +35,7 @@ from skancestry._solvers.panel._unexplained import Diagnoses
 from skancestry._solvers.validation._calibration import RECENT_CROSSES, Validation
 
 
-class AutoAncestry(FitsFrequencies, LocalEstimator, LearnsFromCohort):
+class AutoAncestry(FitsFrequencies, GeneticEstimator, LearnsFromCohort):
     """The default: `LinkageHMM`, with all that the panel offers, and the error to expect of it.
 
     It learns how far to trust haplotypes and allele frequencies, and uses a map and phase where
@@ -115,6 +120,10 @@ class AutoAncestry(FitsFrequencies, LocalEstimator, LearnsFromCohort):
         """The same, by the name of the chosen model."""
         name = type(self.estimators_[0]).__name__
         return {name: self.expected_error_} if self.expected_errors_ else {}
+
+    def predict_local(self, X: Any) -> LocalAncestry:
+        """Estimate the ancestry of both copies of each chromosome, as `LinkageHMM` does."""
+        return estimate_local_ancestry(self, X)
 
     def summary(self) -> str:
         """Say in a few lines what was chosen, and the error to expect."""

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skancestry._estimators.genetic._base import GeneticEstimator
 from skancestry._estimators.genetic._posterior import PosteriorEstimator
 from skancestry._kernels import Matrix, require_memory
 from skancestry._solvers.decoders._posterior import Posterior
@@ -67,8 +66,47 @@ class SampleLocal(NamedTuple):
     is_swapped: np.ndarray
 
 
-class LocalEstimator(GeneticEstimator):
-    """A subclass gives `_local_windows` and `_local`."""
+def estimate_local_ancestry(estimator: Any, X: Any) -> LocalAncestry:
+    """Do the work of ``predict_local``, for an estimator that has `_local_windows` and `_local`."""
+    matrix = estimator._query(X)
+    windows = estimator._local_windows(matrix)
+    if windows.table is None:
+        raise ValueError(
+            "Local ancestry needs a map that places most SNPs on whole chromosomes. Fit on "
+            "a file with positions, or give chromosomes= and positions=."
+        )
+    shape = matrix.shape[0], 2, len(windows.gaps), len(estimator.classes_)
+    require_memory(8 * math.prod(shape), "The posteriors", "Pass fewer samples at a time.")
+    found = [each for block in matrix.map_rows(estimator._local) for each in block]
+    posteriors = np.zeros(shape, np.float32)
+    for row, each in zip(posteriors, found):
+        row[..., estimator.has_references_] = each.posteriors
+    tracts = windows.tracts(np.array([each.paths for each in found]), estimator._fitted_classes)
+    # For write_tracts, which names the chromosomes as the file of X does.
+    tracts.attrs = getattr(getattr(X, "variants", None), "attrs", {})
+    turns = np.diff([each.is_swapped for each in found], prepend=False)
+    samples, places = np.nonzero(turns & np.isfinite(windows.gaps))
+    chromosomes, starts = (
+        windows.table[name].to_numpy()[places] for name in ("chromosome", "start")
+    )
+    return LocalAncestry(
+        windows.table,
+        posteriors,
+        tracts,
+        estimator.classes_,
+        np.array([each.follows_phase for each in found]),
+        pd.DataFrame({"sample": samples, "chromosome": chromosomes, "position": starts}),
+    )
+
+
+class ChromosomeEstimator(PosteriorEstimator):
+    """Base class of the models whose posteriors give the ancestry of each window."""
+
+    _gives_tracts = True
+    # Whether the method phases every query, and follows its two haplotypes.
+    _phases_queries = False
+    # Whether it follows the haplotypes of a query that comes phased.
+    _takes_phase = False
 
     def predict_local(self, X: Any) -> LocalAncestry:
         """Estimate the ancestry of both copies of each chromosome.
@@ -85,49 +123,7 @@ class LocalEstimator(GeneticEstimator):
             (n_samples, 2, n_windows, n_populations), and ``tracts``, which
             `skancestry.io.write_tracts` writes as a table or as BED.
         """
-        matrix = self._query(X)
-        windows = self._local_windows(matrix)
-        if windows.table is None:
-            raise ValueError(
-                "Local ancestry needs a map that places most SNPs on whole chromosomes. Fit on "
-                "a file with positions, or give chromosomes= and positions=."
-            )
-        shape = matrix.shape[0], 2, len(windows.gaps), len(self.classes_)
-        require_memory(8 * math.prod(shape), "The posteriors", "Pass fewer samples at a time.")
-        found = [each for block in matrix.map_rows(self._local) for each in block]
-        posteriors = np.zeros(shape, np.float32)
-        for row, each in zip(posteriors, found):
-            row[..., self.has_references_] = each.posteriors
-        tracts = windows.tracts(np.array([each.paths for each in found]), self._fitted_classes)
-        # For write_tracts, which names the chromosomes as the file of X does.
-        tracts.attrs = getattr(getattr(X, "variants", None), "attrs", {})
-        turns = np.diff([each.is_swapped for each in found], prepend=False)
-        samples, places = np.nonzero(turns & np.isfinite(windows.gaps))
-        chromosomes, starts = (
-            windows.table[name].to_numpy()[places] for name in ("chromosome", "start")
-        )
-        return LocalAncestry(
-            windows.table,
-            posteriors,
-            tracts,
-            self.classes_,
-            np.array([each.follows_phase for each in found]),
-            pd.DataFrame({"sample": samples, "chromosome": chromosomes, "position": starts}),
-        )
-
-    def _local_windows(self, X: Matrix) -> Windows:
-        raise NotImplementedError
-
-    def _local(self, X: Matrix) -> list[SampleLocal]:
-        raise NotImplementedError
-
-
-class ChromosomeEstimator(LocalEstimator, PosteriorEstimator):
-    """Its posteriors have local ancestry."""
-
-    _gives_tracts = True
-    # Whether the copies are a sample's haplotypes: always, or where it comes phased.
-    _phases_queries = _takes_phase = False
+        return estimate_local_ancestry(self, X)
 
     def _local_windows(self, X: Matrix) -> Windows:
         return self._read_windows()

@@ -9,8 +9,7 @@ import numpy as np
 
 from skancestry._estimators._constraints import AUTO, POSITIVE
 from skancestry._estimators.genetic._posterior import Reader
-from skancestry._estimators.genetic._validated import Trial
-from skancestry._estimators.genetic._windowed import TiledEstimator
+from skancestry._estimators.genetic._tiled import TiledEstimator, Trial
 from skancestry._kernels import record
 from skancestry._solvers.chains._decoding import (
     Pass,

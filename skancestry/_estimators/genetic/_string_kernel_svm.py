@@ -8,7 +8,7 @@ import numpy as np
 
 from skancestry._estimators._constraints import AUTO, POSITIVE
 from skancestry._estimators.genetic._posterior import Reader
-from skancestry._estimators.genetic._windowed import TiledEstimator
+from skancestry._estimators.genetic._tiled import TiledEstimator
 from skancestry._solvers.decoders._posterior import Posterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample

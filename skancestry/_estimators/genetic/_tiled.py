@@ -1,4 +1,4 @@
-"""The fit that any method of local ancestry gets: phasing, held-out crosses and intervals."""
+"""What the published methods of local ancestry share: windows, phasing and held-out crosses."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ import numpy as np
 from skancestry._estimators.genetic._local import ChromosomeEstimator
 from skancestry._estimators.genetic._posterior import Reader
 from skancestry._kernels import Matrix
-from skancestry._solvers.decoders._posterior import Posterior
+from skancestry._solvers.decoders._pairs import Copies
+from skancestry._solvers.decoders._posterior import LocalPosterior, Posterior
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.genome._windows import Windows
+from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.phasing._donor_panel import DealtPanel, DonorPanel, window_places
 from skancestry._solvers.phasing._phaser import Phaser, with_our_phase
@@ -22,6 +23,18 @@ from skancestry._solvers.validation._calibration import TRIAL_KINDS, Validation,
 from skancestry._solvers.validation._local_calibration import LocalCalibration
 from skancestry._solvers.validation._splits import Split, hold_out
 
+# The longest default window, in cM. A longer one would seldom have a single ancestry.
+_MAX_SIZE = 10.0
+# On a sparse map a window may be longer, to hold this many SNPs.
+_FEW_SNPS = 4
+# The shortest window in cM, which matters only for a map of no length.
+_MIN_SIZE = 1e-6
+# The most windows in a genome, since time and memory grow with their number.
+_MAX_WINDOWS = 4000
+# Without a map, a window is a run of this many columns.
+_UNLINKED_SNPS = 100
+# The runs are shorter if there would be fewer windows than this.
+_MIN_UNLINKED_WINDOWS = 16
 # The standard deviation that widens the intervals where no reference can be held out, and so
 # nothing is known of the error.
 _UNTESTED_SD = 0.15
@@ -47,16 +60,21 @@ class Trial:
         return float(self.windows.lengths @ (errors**2).sum(axis=1))
 
 
-class LocalAncestryEstimator(ChromosomeEstimator):
-    """A method gives `_windows`, `_fit_model` and `_model_reader`, and may give `_tune`.
+class TiledEstimator(ChromosomeEstimator):
+    """Base class of the published methods of local ancestry, which cut the map into windows.
+
+    A method implements `_fit_model` and `_model_reader`, and may implement `_tune`.
 
     Its model is fitted twice: without a quarter of the references, whose crosses then tune it,
     measure its error and calibrate its local probabilities, and with all of them.
     """
 
-    # Whether `_fit_model` gets a phased panel of purebreds, and the reader phased samples.
+    # A window holds about this many SNPs, unless the method has a ``window_size`` in cM.
+    _snps_per_window = 100
+    # The method's shortest window, in cM.
+    _min_size = 0.0
+    # Whether `_fit_model` gets a phased panel of purebreds.
     _phases_references = False
-    _phases_queries = False
     # That panel's rows are shuffled stretch by stretch, so that nothing learned from it can
     # identify an animal. A method that holds out families needs whole rows, and must shuffle what
     # it stores.
@@ -74,6 +92,29 @@ class LocalAncestryEstimator(ChromosomeEstimator):
 
     def _tune(self, trial: Trial | None) -> None:
         """Set the attributes that the reader or the final fit take from held-out crosses."""
+
+    def _fit(self, X: Matrix, Y: np.ndarray, families: Families) -> None:
+        self.window_size_ = self._window_size() if is_mostly_mapped(self.map_) else np.nan
+        super()._fit(X, Y, families)
+
+    def _window_size(self) -> float:
+        length = map_length(self.map_)
+        if (size := getattr(self, "window_size", "auto")) != "auto":
+            return float(size)
+        spacing = length / (len(self.map_.cm) - len(self.map_.unmapped))
+        size = min(self._snps_per_window * spacing, max(_MAX_SIZE, _FEW_SNPS * spacing))
+        return max(size, self._min_size, length / _MAX_WINDOWS, _MIN_SIZE)
+
+    def _windows(self) -> Windows:
+        n_unlinked = len(self.map_.cm) // _UNLINKED_SNPS
+        n_unlinked = np.clip(n_unlinked, _MIN_UNLINKED_WINDOWS, _MAX_WINDOWS)
+        return Windows.of(self.map_, self.window_size_, n_unlinked)
+
+    def _posterior(self, copies: Copies, candidates: np.ndarray, windows: Windows) -> Posterior:
+        n_populations = len(self._fitted_classes)
+        return LocalPosterior(
+            copies.probabilities, candidates, n_populations, windows.lengths, copies.paths
+        )
 
     def _fit_references(
         self, X: Matrix, Y: np.ndarray, families: Families, rng: np.random.Generator
