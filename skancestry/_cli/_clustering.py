@@ -27,7 +27,8 @@ from skancestry.io._read import name_files
 from skancestry.plot._clusters import figure_size
 
 _TABLES = ("tsv", "Q")
-# More groups than this cannot be named under a plot, and are families or samples.
+# Labels with more distinct values than this are probably family or sample IDs, and are too many to
+# print under a plot.
 _MOST_GROUPS = 200
 
 

@@ -13,12 +13,12 @@ _WARNINGS = "skancestry.warnings"
 
 
 def one_line(text: object) -> str:
-    """Without line breaks, or the control characters by which a name could drive a terminal."""
+    """Replace line breaks and control characters by spaces, so no name can drive a terminal."""
     return re.sub(r"\s*[\x00-\x1f\x7f-\x9f]+\s*", " ", str(text)).strip()
 
 
 def _echo(line: str, stream: TextIO) -> None:
-    """If the reader has gone, as ``head`` does, the command goes on and writes its files."""
+    """Print a line. If the pipe is closed, as by ``head``, go on so that files get written."""
     try:
         click.echo(line, file=stream)
     except BrokenPipeError:

@@ -31,7 +31,7 @@ def check_outputs(
 
 
 def _holds_genotypes(path: Path) -> bool:
-    """As after ``-o *.vcf``, or tracts written over a PLINK .bed."""
+    """Whether `path` is a genotype file, as when a shell expands ``-o *.vcf``."""
     suffix = path.suffix.lower()
     if suffix == ".bed":
         return path.with_suffix(".bim").exists()
@@ -39,7 +39,7 @@ def _holds_genotypes(path: Path) -> bool:
 
 
 def _is_within(path: Path, other: Path) -> bool:
-    """Also through a link, in another letter case where that is ignored, or inside a store."""
+    """Whether `path` is `other` or lies inside it, allowing for links and for letter case."""
     if path.exists() and other.exists() and path.samefile(other):
         return True
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(other))

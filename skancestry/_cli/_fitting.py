@@ -34,6 +34,7 @@ from skancestry.io._read import name_files
 from skancestry.io._results import results_writer
 from skancestry.model_selection._panel_check import RELATED
 
+# The terminal lists at most so many doubtful references.
 _MOST_SUSPECTS = 40
 
 

@@ -22,12 +22,13 @@ from skancestry._cli._score import score
 from skancestry._cli._select import select
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+# Python's garbage collector runs once in so many allocations. Its default is 700.
 _OBJECTS_PER_COLLECTION = 50_000
 
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """A job that is killed, or loses its terminal, unwinds as at Ctrl-C and leaves no drafts."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that a stopped job removes its unfinished files."""
     received = []
 
     def interrupt(number: int, _: object) -> None:
@@ -36,7 +37,7 @@ def _interruptible() -> Iterator[None]:
 
     with ExitStack() as handlers:
         for number in signal.Signals:
-            # nohup has SIGHUP ignored, and a shell's background job SIGINT.
+            # Leave an ignored signal ignored: nohup ignores SIGHUP, and a background job SIGINT.
             if number.name in _STOP_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
                 handlers.callback(signal.signal, number, signal.signal(number, interrupt))
         try:
@@ -49,7 +50,7 @@ def _interruptible() -> Iterator[None]:
 
 
 class _Commands(click.Group):
-    """Shows a warning or a refusal as one line. Any other exception is a bug, and says where."""
+    """Shows a warning or a user's error as one line. A bug keeps its traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
         def show(message: object, *_: object, **__: object) -> None:

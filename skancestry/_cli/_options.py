@@ -77,7 +77,7 @@ def cluster(address: str | None) -> AbstractContextManager[None]:
 
 
 def make_estimator(method: str) -> AncestryEstimator:
-    """From ``name`` or ``name:parameter=value,...``, with its parameters checked."""
+    """Build an estimator from ``name`` or ``name:parameter=value,...``, and check it."""
     given, _, settings = method.partition(":")
     names = {name.lower(): name for name in METHODS}
     if (name := names.get(given.strip().lower())) is None:
@@ -99,7 +99,7 @@ def make_estimator(method: str) -> AncestryEstimator:
 
 
 def describe(estimator: Any) -> str:
-    """Its name, with the parameters that are not at their defaults."""
+    """The estimator's name, with the parameters that are not at their defaults."""
     return " ".join(repr(estimator).split()).removesuffix("()")
 
 

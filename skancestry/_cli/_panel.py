@@ -12,8 +12,10 @@ from skancestry._wording import counted, some_of
 from skancestry.io import read_frequencies, read_genotypes
 from skancestry.io._read import name_files
 
+# A population with fewer references than this gets a warning.
 _FEW_REFERENCES = 5
-# Populations of one animal have names. A few may be called Line1 and Line2, but not this many.
+# If more one-animal populations than this have names that end in a digit, those are sample IDs.
+# Fewer may be real names, such as Line1 and Line2.
 _MOST_NUMBERED_POPULATIONS = 50
 
 
@@ -88,6 +90,7 @@ def read_frequency_panel(
 
 
 def _number_the_samples(singletons: np.ndarray, n_populations: int) -> bool:
+    """Whether most labels are sample numbers, judging by the populations of one animal."""
     numbered = [name for name in map(str, singletons) if name[-1].isdigit()]
     if len(numbered) <= _MOST_NUMBERED_POPULATIONS:
         numbered = [name for name in numbered if name.isdigit()]

@@ -29,7 +29,7 @@ from skancestry.io._sites import model_variants
 
 # A file of up to this many samples would be one block, and its progress bar would not move.
 _SMALL_FILE = 1024
-# So it is cut into blocks of this many.
+# Such a file is cut into blocks of this many samples.
 _SMALL_BLOCK = 64
 
 
@@ -64,7 +64,7 @@ class Query:
                 )
             n_matched = matching.matched
             if len(steps) > 1:
-                # How many of the matched SNPs the selectors keep: a sample that has them all.
+                # Pass a complete sample through, to count the matched SNPs that the selectors keep.
                 calls = np.ones((1, genotypes.shape[1]), np.int8)
                 complete = model[:-1].transform(Genotypes(calls, variants=genotypes.variants))
                 n_matched = max(1, check_matrix(complete).call_counts()[0])

@@ -60,10 +60,12 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
     __metadata_request__fit = {"groups": True}
     # Whether `_fit` uses X through its products and blocks alone, so that it can stay on disk.
     _streams = False
-    # Not the regressions, whose coefficients are the published ones for the labels as given.
+    # Whether `fit` leaves out plainly mislabelled references. The regressions keep them, so that
+    # their coefficients are the published ones for the labels as given.
     _drops_mislabelled = False
-    # Whether queries, and references, may be genotype likelihoods.
+    # Whether the queries may be genotype likelihoods.
     _takes_likelihoods = False
+    # Whether the references may be.
     _fits_likelihoods = False
     # Whether `_assign` comes from the model's own posterior.
     _assigns = False
@@ -286,7 +288,10 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
     def _describe_panel(
         self, X: Matrix, Y: np.ndarray, labelled: np.ndarray, groups: Any
     ) -> tuple[Matrix, np.ndarray, Families]:
-        """Keep what does not depend on the model. Returns the references and their families."""
+        """Find the families, the mislabelled references and the populations' means.
+
+        Returns the calls, shares and families of the references that are kept.
+        """
         if not labelled.all():
             X, Y = X.take(rows=labelled), Y[labelled]
         if groups is not None and not isinstance(groups, Families):
@@ -301,7 +306,7 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
         return X, Y, panel.families
 
     def _cross_fit(self, X: Any, Y: np.ndarray, labelled: np.ndarray, groups: Any) -> None:
-        """Where the labels chose X's SNPs, test the model on references without that advantage."""
+        """If a selector chose X's SNPs by the labels, validate again without selection bias."""
         if not is_flattering(X) or isinstance(groups, Families):
             return
         rows = np.setdiff1d(np.flatnonzero(labelled), self.ignored_references_)
@@ -393,11 +398,11 @@ class AncestryEstimator(TransformerMixin, GenotypeConsumer):
     def _assess_outputs(
         self, X: Matrix, level: float | None, outputs: Collection[str]
     ) -> Assessment:
-        """A model that gives more than shares and intervals gives this in place of `_assess`."""
+        """Override this, and not `_assess`, to compute more than shares and intervals."""
         return self._assess(X, level)
 
     def _assess_block(self, level: float | None, outputs: Collection[str], X: Matrix) -> Assessment:
-        """The flag and the assignment come from the references' means, unless the model's do."""
+        """Assess a block. A model without its own flag or assignment gets the generic ones."""
         found = self._assess_outputs(X, level, outputs)
         if "assignment" in outputs and found.assignment is None:
             found = replace(found, assignment=self._assign(X))

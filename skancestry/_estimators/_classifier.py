@@ -26,7 +26,8 @@ from skancestry._solvers._targets import encode_targets
 from skancestry._solvers.panel._families import find_families, group_names, informative_columns
 from skancestry._solvers.panel._folds import stratified_folds
 
-# From nearly equal probabilities, to certainty at a lead of one percent.
+# The range of the softmax's inverse temperature. At the low end all probabilities are nearly equal,
+# and at the high end a lead of one percent is certain.
 _SHARPNESS_RANGE = (1e-3, 1e3)
 # Added to the share of a published call, so that it leads whatever the shares are.
 _LEAD_OF_CALL = 1.001
@@ -184,7 +185,11 @@ def _scores(estimator: Any, X: Any) -> np.ndarray:
 
 
 def _best_sharpness(scores: np.ndarray, true: np.ndarray, weights: np.ndarray) -> float:
-    """That of least log loss. As in Platt's scaling, n right calls earn (n + 1) / (n + 2)."""
+    """Return the softmax's inverse temperature that has the least log loss.
+
+    The targets are smoothed as in Platt's scaling, so that n right calls give a probability of
+    (n + 1) / (n + 2), and not 1.
+    """
     b, doubt = scores.shape[1], 1 / (weights.sum() + 2)
     if not len(true):
         return float(np.log(b))

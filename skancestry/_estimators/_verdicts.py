@@ -27,7 +27,9 @@ from skancestry._solvers.verdicts._claims import (
     inheritance_scatter,
 )
 
+# By default, a verdict is "uncertain" if its chance of being wrong is above this.
 RISK = 0.05
+# By default, a share may lie this far from the declared one, besides the scatter of inheritance.
 TOLERANCE = 0.05
 # The assignment of a sample whose population the panel lacks.
 NONE_OF_THESE = "none"
@@ -39,7 +41,7 @@ VERDICTS = {
     "group_purebred_verdict": ("pass", "fail", "uncertain"),
     "group_hybrid_class": HYBRID_CLASSES,
 }
-# Of the draws of all populations' shares, no more numbers than this are held at once.
+# Samples are answered in blocks whose draws hold at most this many numbers, to bound memory.
 _BLOCK_SIZE = 1 << 21
 
 
@@ -91,7 +93,7 @@ class Questions:
         return title + ", by group" * column.startswith("group_")
 
     def answer(self, found: Assessment, declared: Declarations | None = None) -> pd.DataFrame:
-        """A row for each sample. The intervals of `found` are at ``level``."""
+        """Return the verdicts, a row for each sample. `found` has intervals at ``level``."""
         columns = _hybrid_columns(found, found.draws, self.populations)
         if found.draws:
             unlike = [draws.unlike.mean() for draws in found.draws]
@@ -158,7 +160,8 @@ class Questions:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each sample's main population, its verdict, and the chance that it is purebred of it.
 
-        A purebred whose breed is in doubt does not fail.
+        A sample fails only if it is unlikely to be a purebred of any population, so one whose
+        breed is in doubt is uncertain.
         """
         assert self.purebred
         main = (belief.estimates + 1e-6 * nearest).argmax(axis=1)
@@ -197,7 +200,7 @@ class Questions:
     def _verdict(
         self, least: np.ndarray, most: np.ndarray, yes: str, no: str, neither: str
     ) -> np.ndarray:
-        """From the chance of a claim in its narrowest and in its widest reading."""
+        """Say `yes` if even the `least` chance is high, and `no` if even the `most` is low."""
         return np.select([least >= 1 - self.risk, most <= self.risk], [yes, no], neither)
 
 
@@ -217,7 +220,7 @@ def _is_void(found: Assessment) -> np.ndarray:
 def _hybrid_columns(
     found: Assessment, draws: Sequence[AncestryDraws] | None, names: Sequence[Hashable]
 ) -> dict[str, Any]:
-    """The classes by the `draws` of populations, or of groups, with these `names`."""
+    """Return the columns of the hybrid classes. `names` are the draws' populations or groups."""
     if not draws:
         return {}
     is_poor = _has_poor_calls(found)

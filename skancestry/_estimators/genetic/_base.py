@@ -54,7 +54,7 @@ class GeneticEstimator(AncestryEstimator):
         if tested:
             joined = np.concatenate(estimates, axis=1), np.concatenate(truth)
             honest = validate_estimates(*joined, kinds * len(tested))
-            # Choosing the SNPs can only flatter the fit's own tests, so no interval narrows.
+            # Selection bias can only make the fit's own intervals too narrow, so keep the wider.
             own = getattr(self, "validation_", honest)
             widest = np.maximum(honest.interval_sd, own.interval_sd)
             self._set_validation(replace(honest, interval_sd=widest))

@@ -30,7 +30,7 @@ from skancestry._wording import some_of
 
 _AUTO_LENGTHS = [4000 << n_doublings for n_doublings in range(7)]
 _N_GENOMES = 400
-# So few leave the shares open, and make a step cheap.
+# With fewer windows than this the posterior is wide and a step is cheap, so chains run longer.
 _FEW_WINDOWS = 200
 
 

@@ -1,4 +1,4 @@
-"""What a model believes of some samples' shares, and so of any sum of them."""
+"""A model's uncertainty about the samples' shares, from which verdicts take their probabilities."""
 
 from __future__ import annotations
 
@@ -14,22 +14,23 @@ from skancestry._solvers.linkage.summaries._estimate import credible_intervals
 # Errors have longer tails than the normal, so chances use the Laplace distribution that has the
 # same 95% interval. This is its scale, in standard deviations of that normal.
 _LAPLACE_SCALE = ndtri(0.975) / np.log(20)
+# Stands in for zero in a share or a scale, to avoid dividing by it.
 _TINY = 1e-9
-# A draw of the whole genome may fall short of 1 by this, through rounding.
+# Rounding may leave a purebred's drawn share this far below 1.
 _ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
 class Belief:
-    """m shares of each of n samples: d draws of them, and an error that the draws leave out.
+    """The distribution of m shares in each of n samples: d posterior draws, plus an extra error.
 
     Attributes
     ----------
     estimates : ndarray of shape (n, m)
     draws : ndarray of shape (n, d, m)
-        A model without a joint posterior has its estimate as the only one.
+        For a model without a joint posterior, the only draw is the estimate.
     sd : ndarray of shape (2, n, m)
-        The error's standard deviation downward and upward.
+        The standard deviation of the error that the draws leave out, downward and upward.
     """
 
     estimates: np.ndarray
@@ -38,7 +39,7 @@ class Belief:
 
     @classmethod
     def from_draws(cls, shares: np.ndarray, posteriors: Sequence[AncestryDraws]) -> Belief:
-        """Whatever the draws give to populations that the panel lacks is left out."""
+        """Build it from posterior draws, without the share of populations that the panel lacks."""
         n_draws = max(len(posterior.unlike) for posterior in posteriors)
         draws = np.zeros((len(shares), n_draws, shares.shape[1] + 1))
         for wide, posterior in zip(draws, posteriors):
@@ -52,20 +53,25 @@ class Belief:
     def from_intervals(
         cls, shares: np.ndarray, low: np.ndarray, high: np.ndarray, level: float
     ) -> Belief:
+        """Build it from estimates and their intervals at this `level`."""
         reach = np.abs([shares - low, high - shares])
-        # An end at 0 or 1 was cut short, so the other says more about the error.
+        # An interval that was clipped at 0 or 1 understates the error, so use its longer side.
         reach = np.where([low <= 0, high >= 1], reach.max(axis=0), reach)
         return cls(shares, shares[:, None], reach / ndtri((1 + level) / 2))
 
     def sums(self, members: np.ndarray) -> Belief:
-        """Of sets of the shares: `members` is a mask of shape (m, n_sets), or one a sample."""
+        """Return the belief about sums of shares, such as those of groups of populations.
+
+        `members` is a mask of shape (m, n_sets), or (n, m, n_sets) if each sample has its own sets.
+        """
         members = members.astype(float)
         estimates = (self.estimates[:, None] @ members)[:, 0]
         if self.draws.shape[1] > 1:
             sd = np.broadcast_to(self.sd[..., :1], (2, *estimates.shape))
             return Belief(estimates, self.draws @ members, sd)
-        # Without draws the errors are taken as independent, though they mostly cancel. What a set
-        # gains, the others lose, and only from shares that they have.
+        # Without draws the errors are taken as independent, though they mostly cancel. The shares
+        # sum to 1, so a set's error is also that of all the other shares together, and the smaller
+        # of the two estimates is used. A share of 0 cannot err downward.
         variances = self.sd**2
         inside = (variances[:, :, None] @ members)[:, :, 0]
         variances[0] *= self.estimates > _TINY
@@ -82,7 +88,7 @@ class Belief:
         return np.clip([self.estimates - reach[0], self.estimates + reach[1]], 0, 1)
 
     def chances_within(self, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
-        """By draw, the chance that each share lies between its bounds, (n, m) or numbers."""
+        """Return P(low <= share <= high) in each draw. The bounds are numbers, or (n, m)."""
         low, high = (np.broadcast_to(end, self.estimates.shape)[:, None] for end in (low, high))
         if not self.sd.any():
             return 1.0 * ((low - _ROUNDING <= self.draws) & (self.draws <= high + _ROUNDING))
@@ -92,10 +98,11 @@ class Belief:
         return np.maximum(1 - too_low - too_high, 0)
 
     def chances_of_whole(self, low: np.ndarray) -> np.ndarray:
-        """Those of at least `low`, where a share of exactly 1 is as likely beforehand as any less.
+        """Return P(share >= low), under a prior with half its mass at 1 and the rest uniform.
 
-        `chances_within` has a flat prior, under which no claim of the whole is ever quite true.
-        The default's draws need no such help, since their own prior has the whole.
+        Under the flat prior of `chances_within`, a share is never exactly 1, so even a true
+        purebred would look doubtful. The default's draws need no such correction, because their
+        own prior already gives purebreds a probability.
         """
         if not self.sd.any():
             return self.chances_within(low, 1)
@@ -110,6 +117,9 @@ class Belief:
 
 
 def _exceeds(margin: np.ndarray, towards: np.ndarray, away: np.ndarray) -> np.ndarray:
-    """The chance that an error with these scales on its two sides uses up a margin."""
+    """Return P(error > margin), for a two-sided Laplace error.
+
+    Its scale is `towards` on the side of a positive margin, and `away` on the other.
+    """
     tail = np.exp(-np.abs(margin) / np.where(margin > 0, towards, away)) / 2
     return np.where(margin > 0, tail, 1 - tail)

@@ -22,35 +22,36 @@ def chance_of_purity(belief: Belief, main: np.ndarray, threshold: float) -> np.n
 
 
 def chance_of_any_purity(belief: Belief, threshold: float) -> np.ndarray:
-    """The chance that some population reaches it, in draws that leave no error out."""
+    """The fraction of the draws in which any one population reaches the threshold."""
     return (belief.draws.max(axis=2) >= threshold).mean(axis=1)
 
 
 def chance_as_declared(
     belief: Belief, declared: np.ndarray, scatter: float, tolerance: np.ndarray
 ) -> np.ndarray:
-    """The chance that each sample's shares lie within the `allowance` of the declared ones.
+    """The chance that each sample is as declared.
 
-    And that the populations that are not declared make up no more than the `tolerance`.
+    Each declared share must lie within its `allowance`, and the undeclared populations together
+    must make up no more than the `tolerance`.
     """
     n_most = (declared > 0).sum(axis=1).max()
     columns = np.argsort(-declared, axis=1)[:, :n_most]
     expected = np.take_along_axis(declared, columns, axis=1)
     members = np.arange(declared.shape[1])[:, None] == np.where(expected > 0, columns, -1)[:, None]
     reach = allowance(expected, scatter, tolerance[:, None])
-    # A purebred's one share is the whole, and the zeros only fill the row.
+    # A declared share of 1 is tested by `whole` below, and a 0 is padding. Neither gets bounds.
     is_part = (expected > 0) & (expected < 1)
     low, high = np.where(is_part, expected - reach, 0), np.where(is_part, expected + reach, 1)
     parts = belief.sums(members).chances_within(low, high)
     whole = belief.sums(declared[..., None] > 0).chances_of_whole(1 - tolerance[:, None])
-    # Shares that sum to 1 err together, so a draw's chance is that of the share most at risk.
+    # The shares' errors are strongly correlated, so take the least chance rather than the product.
     return np.dstack([parts, whole]).min(axis=2).mean(axis=1)
 
 
 def allowance(expected: np.ndarray, scatter: float, tolerance: np.ndarray | float) -> np.ndarray:
     """How far an inherited share may lie from its pedigree's.
 
-    No pedigree with a share of p scatters more than p(1 - p) `scatter` / 2, as an F2 does.
+    Among pedigrees with a share of p, the variance is at most p(1 - p) `scatter` / 2, an F2's.
     """
     return np.hypot(_SCATTER_SDS * np.sqrt(expected * (1 - expected) * scatter / 2), tolerance)
 

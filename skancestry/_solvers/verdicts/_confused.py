@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-# A share is a guess once its draws have this standard deviation: an interval of some 12 points.
+# A share counts as vague if its draws have this standard deviation, which is an interval about 12
+# percentage points wide.
 _VAGUE_SD = 0.03
-# A sum is worth giving when it is twice as sharp as each of its parts, and has few of them.
+# A sum is reported only if its standard deviation is at most this part of each member's.
 _SHARPER = 0.5
+# A sum of more populations than this would tell the reader little.
 _MOST_MEMBERS = 4
 
 
@@ -18,7 +20,7 @@ def confused_sets(draws: np.ndarray) -> list[list[int]]:
     while free and sds[free[0]] >= _VAGUE_SD:
         members, others = free[:1], free[1:]
         free = free[1:]
-        # The sum of all populations is 1, whatever the sample.
+        # Never include every population, since that sum is always 1.
         while others and len(members) < min(_MOST_MEMBERS, draws.shape[1] - 1):
             with_each = (draws[:, members].sum(axis=1, keepdims=True) + draws[:, others]).std(
                 axis=0
