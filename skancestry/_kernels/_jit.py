@@ -12,6 +12,9 @@ from skancestry._kernels._disk_cache import DiskCache
 # Calls drop an intrinsic's first parameter, which no annotation can say.
 intrinsic: Callable[..., Any] = extending.intrinsic
 
+# No loop is called through a C function pointer, so none needs that wrapper compiled.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def jit(
     function: Callable[..., Any] | None = None, *, allocates: bool = True, **options: Any
@@ -23,9 +26,7 @@ def jit(
     """
     if function is None:
         return partial(jit, allocates=allocates, **options)
-    compiled: Any = numba.njit(
-        function, **{"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
-    )
+    compiled: Any = numba.njit(function, **{**_OPTIONS, "_nrt": allocates, **options})
     compiled._cache = DiskCache(function)
     return compiled
 
