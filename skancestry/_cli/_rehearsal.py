@@ -21,10 +21,11 @@ from skancestry._genotypes import Genotypes
 from skancestry.datasets import make_reads, make_study
 from skancestry.io._bed import write_bed
 
-# The studies' numbers of populations, of references in each and of SNPs, and their other options.
+# A study with a dense map and some families: its populations, references each, SNPs and options.
 _DENSE = (3, 12, 2400), {"n_chromosomes": 4, "family_size": [1, 1, 3], "full_sibs": True}
+# A study of many populations at few SNPs.
 _SPARSE = (20, 8, 200), {"n_chromosomes": 10}
-# The queries: a purebred, a first cross, and a cross of more populations than a small study has.
+# The queries: a purebred, a first cross, and a cross of three populations.
 _PEDIGREES = ["AA", "AB", "AAAABBCC"]
 # The part of the calls that is missing.
 _MISSING_RATE = 0.02
@@ -43,6 +44,7 @@ def rehearsals(folder: Path, methods: Sequence[str]) -> Iterator[tuple[str, Call
         yield "phased genotypes", _phased
         yield "sequence data", _sequence
         yield "tables", _tables
+        yield "joint runs", _joint
         yield "select, compare and cluster", _other_commands
         for method in methods:
             yield method, partial(_other_method, method)
@@ -79,6 +81,11 @@ def _tables() -> None:
     _run("fit frequencies.tsv -o table.model")
     _run(f"predict table.model dense_query.bed -o out.tsv {_VERDICTS}")
     _run("fit dosages.csv --labels labels.tsv -o dosages.model")
+
+
+def _joint() -> None:
+    for name in ("dense", "unmapped"):
+        _run(f"predict {name}.model {name}_query.bed -o out.tsv --joint --mixture mixture.tsv")
 
 
 def _other_commands() -> None:
