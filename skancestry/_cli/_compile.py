@@ -1,6 +1,7 @@
 """``skancestry compile``."""
 
 import os
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -41,8 +42,8 @@ def compile_code(methods: tuple[str, ...]) -> None:
         make_estimator(method)
     if config.CACHE_DIR:
         _require_writable(config.CACHE_DIR)
-    with TemporaryDirectory(prefix="skancestry-") as folder:
-        for subject, rehearse in rehearsals(Path(folder), methods):
+    with TemporaryDirectory(prefix="skancestry-") as folder, chdir(folder):
+        for subject, rehearse in rehearsals(methods):
             say(f"Compiling for {subject}.")
             rehearse()
             if save_failures:

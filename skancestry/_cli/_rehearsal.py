@@ -7,8 +7,8 @@ gives it the same types as a user's run does, without a list of signatures to ke
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,19 +35,19 @@ _DEPTH = 1.0
 _VERDICTS = "--intervals --purebred 0.875 --report report.html"
 
 
-def rehearsals(folder: Path, methods: Sequence[str]) -> Iterator[tuple[str, Callable[[], None]]]:
-    """Yield what each rehearsal is for, and a function that runs it. They write in `folder`."""
-    with chdir(folder):
-        _write_studies()
-        yield "SNP arrays", _arrays
-        yield "small panels", _small_panels
-        yield "phased genotypes", _phased
-        yield "sequence data", _sequence
-        yield "tables", _tables
-        yield "joint runs", _joint
-        yield "select, compare and cluster", _other_commands
-        for method in methods:
-            yield method, partial(_other_method, method)
+def rehearsals(methods: Sequence[str]) -> list[tuple[str, Callable[[], None]]]:
+    """Write the studies to the working folder. Return each rehearsal's subject and function."""
+    _write_studies()
+    return [
+        ("SNP arrays", _arrays),
+        ("small panels", _small_panels),
+        ("phased genotypes", _phased),
+        ("sequence data", _sequence),
+        ("tables", _tables),
+        ("joint runs", _joint),
+        ("select, compare and cluster", _other_commands),
+        *((method, partial(_other_method, method)) for method in methods),
+    ]
 
 
 def _arrays() -> None:

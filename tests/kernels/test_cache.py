@@ -1,8 +1,9 @@
 import numba
 import pytest
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import IndexDataCacheFile, _CacheLocator
 
-from skancestry._kernels import jit
+from skancestry._kernels import _disk_cache, jit
+from skancestry._kernels._jit import has_empty_cache
 
 
 def double(x):
@@ -12,6 +13,7 @@ def double(x):
 @pytest.fixture(autouse=True)
 def cache_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(_disk_cache, "save_failures", [])
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
@@ -30,4 +32,21 @@ def test_a_cache_that_cannot_be_written(monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
-    assert jit(double)(2) == 4
+    with pytest.warns(UserWarning, match="cannot be saved .*No space left.*NUMBA_CACHE_DIR"):
+        assert jit(double)(2) == 4
+
+
+def test_a_read_only_cache_is_read_and_what_it_lacks_is_warned_of_once(monkeypatch):
+    def read_only(_):
+        raise OSError(30, "Read-only file system")
+
+    assert has_empty_cache(jit(double))
+    jit(double)(1)
+    monkeypatch.setattr(_CacheLocator, "ensure_cache_path", read_only)
+    assert (again := jit(double))(2) == 4
+    assert again.stats.cache_hits
+    assert not again.stats.cache_misses
+    assert not has_empty_cache(again)
+    with pytest.warns(UserWarning, match="no cache folder can be written") as caught:
+        assert [again(0.5), again(1j)] == [1, 2j]
+    assert len(caught) == 1
