@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,12 @@ import pandas as pd
 from skancestry._genotypes import Genotypes
 from skancestry.datasets import make_reads, make_study
 from skancestry.io._bed import write_bed
+from skancestry.io._decimals import parse_decimals
 
 # A study with a dense map and some families: its populations, references each, SNPs and options.
 _DENSE = (3, 12, 2400), {"n_chromosomes": 4, "family_size": [1, 1, 3], "full_sibs": True}
-# A study of many populations at few SNPs.
-_SPARSE = (20, 8, 200), {"n_chromosomes": 10}
+# A study of few SNPs, with so many populations that each sample gets a shortlist of them.
+_SPARSE = (60, 5, 200), {"n_chromosomes": 10}
 # The queries: a purebred, a first cross, and a cross of three populations.
 _PEDIGREES = ["AA", "AB", "AAAABBCC"]
 # The part of the calls that is missing.
@@ -38,11 +40,12 @@ _VERDICTS = "--intervals --purebred 0.875 --report report.html"
 def rehearsals(methods: Sequence[str]) -> list[tuple[str, Callable[[], None]]]:
     """Write the studies to the working folder. Return each rehearsal's subject and function."""
     _write_studies()
+    # cyvcf2, which reads VCF, is not installed on Windows.
+    of_vcf = [("phased genotypes", _phased), ("sequence data", _sequence)]
     return [
         ("SNP arrays", _arrays),
         ("small panels", _small_panels),
-        ("phased genotypes", _phased),
-        ("sequence data", _sequence),
+        *(of_vcf if find_spec("cyvcf2") else []),
         ("tables", _tables),
         ("joint runs", _joint),
         ("select, compare and cluster", _other_commands),
@@ -74,18 +77,24 @@ def _sequence() -> None:
         _run(f"predict {model}.model reads_query.vcf -o out.tsv {_VERDICTS}")
     # Most of this file's records are not the model's, as in a whole genome.
     _run("fit thinned.bed -o thinned.model")
-    _run("predict thinned.model phased_query.vcf -o out.tsv")
+    _copy_as_bcf("phased_query.vcf", "query.bcf")
+    for query in ("phased_query.vcf", "query.bcf"):
+        _run(f"predict thinned.model {query} -o out.tsv")
+    _run("cluster reads.vcf -K 2 --restarts 1 -o clusters")
 
 
 def _tables() -> None:
     _run("fit frequencies.tsv -o table.model")
     _run(f"predict table.model dense_query.bed -o out.tsv {_VERDICTS}")
     _run("fit dosages.csv --labels labels.tsv -o dosages.model")
+    # Beagle files are read by this one loop.
+    parse_decimals(np.frombuffer(b"0.5", np.uint8), np.empty(1, np.float32))
 
 
 def _joint() -> None:
-    for name in ("dense", "unmapped"):
-        _run(f"predict {name}.model {name}_query.bed -o out.tsv --joint --mixture mixture.tsv")
+    # The references stand in for a cohort that is large enough to add haplotypes to the model.
+    for model, query in [("dense", "dense"), ("unmapped", "unmapped_query")]:
+        _run(f"predict {model}.model {query}.bed -o out.tsv --joint --mixture mixture.tsv")
 
 
 def _other_commands() -> None:
@@ -160,3 +169,11 @@ def _write_vcf(genotypes: Genotypes, path: Path) -> None:
         for site, row in zip(sites.to_numpy(), cells.T)
     )
     path.write_text("\n".join([*header, *records, ""]))
+
+
+def _copy_as_bcf(vcf: str, bcf: str) -> None:
+    from cyvcf2 import VCF, Writer
+
+    with closing(VCF(vcf)) as records, closing(Writer(bcf, records, mode="wb")) as writer:
+        for record in records:
+            writer.write_record(record)
