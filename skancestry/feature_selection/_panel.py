@@ -25,7 +25,7 @@ class PanelSelector(SNPSelector):
 
     The frequencies are shrunk towards those of related populations, and relatives count for less,
     so that few SNPs are chosen for a chance difference. A SNP also counts for less if it is often
-    uncalled, lies within a few cM of a kept one, or is in strong linkage disequilibrium with one.
+    uncalled, is in strong linkage disequilibrium with a kept one, or lies where those crowd.
 
     Parameters
     ----------

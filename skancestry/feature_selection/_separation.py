@@ -20,13 +20,13 @@ from skancestry._solvers.panel._frequencies import allele_frequencies
 _FIRST_SEPARATION = 8.0
 # This is added to an allele's variance, since wrong calls keep it from being zero.
 _LEAST_VARIANCE = 1e-3
-# Neighbouring SNPs read the same tract of ancestry. A chosen one takes this part of the worth of
-# another in the same place.
-_NEIGHBOUR_LOSS = 0.5
-# That loss falls by a factor of e over so many cM.
-_NEIGHBOUR_CM = 5.0
 # A SNP repeats a chosen one if their squared correlation within populations is above this.
 _MAX_R2 = 0.5
+# It also repeats them if they crowd within so many cM of it. Otherwise a single inversion could
+# take the whole panel, and a cross would be read at one place.
+_NEIGHBOUR_CM = 5.0
+# They crowd if they are this many times as dense there as on the whole map, and at least this many.
+_CROWDING = 4
 # Such a SNP keeps this part of its worth, so it is chosen only when little else is left.
 _WORTH_OF_REPEAT = 0.01
 # The pairs are weighed anew each time that the chosen set has grown by this part.
@@ -76,12 +76,13 @@ def _gains(scaled: np.ndarray, separation: np.ndarray) -> np.ndarray:
 
 
 class _Candidates:
-    """Each SNP's ``worth``: its call rate, less what the ``chosen`` SNPs already tell of it."""
+    """Each SNP's ``worth``: its call rate, or far less if it repeats the ``chosen`` SNPs."""
 
     def __init__(self, X: Matrix, Y: np.ndarray, genetic_map: GeneticMap, n_snps: int) -> None:
         self.X, self.genetic_map = X, genetic_map
         self.populations = Y.argmax(axis=1)
-        self.on_chromosome = genetic_map.chromosome_columns()
+        n_expected = n_snps * 2 * _NEIGHBOUR_CM / max(genetic_map.length(), _NEIGHBOUR_CM)
+        self.most_neighbours = _CROWDING * max(n_expected, 1)
         self.worth = X.column_moments()[0] / len(Y)
         self.is_repeat = np.zeros(X.shape[1], bool)
         self.chosen: list[int] = []
@@ -93,20 +94,22 @@ class _Candidates:
             snp = int(np.argmax(gains * self.worth))
             residuals = self._unit_residuals(snp)
             correlations = self.residuals[: len(self.chosen)] @ residuals
-            if self.is_repeat[snp] or not (correlations**2 > _MAX_R2).any():
+            repeats = (correlations**2 > _MAX_R2).any() or self._is_crowded(snp)
+            if self.is_repeat[snp] or not repeats:
                 break
             self.is_repeat[snp] = True
             self.worth[snp] *= _WORTH_OF_REPEAT
         worth = float(self.worth[snp])
         self.residuals[len(self.chosen)] = residuals
         self.chosen.append(snp)
-        if (chromosome := self.genetic_map.chromosomes[snp]) != UNMAPPED:
-            near, cm = self.on_chromosome[chromosome], self.genetic_map.cm
-            self.worth[near] *= 1 - _NEIGHBOUR_LOSS * np.exp(
-                -abs(cm[near] - cm[snp]) / _NEIGHBOUR_CM
-            )
         self.worth[snp] = -1
         return snp, worth
+
+    def _is_crowded(self, snp: int) -> bool:
+        chromosomes, cm = self.genetic_map.chromosomes, self.genetic_map.cm
+        is_near = abs(cm[self.chosen] - cm[snp]) <= _NEIGHBOUR_CM
+        n_neighbours = np.count_nonzero(is_near & (chromosomes[self.chosen] == chromosomes[snp]))
+        return bool(chromosomes[snp] != UNMAPPED and n_neighbours >= self.most_neighbours)
 
     def _unit_residuals(self, snp: int) -> np.ndarray:
         """The dosages less their population's mean, scaled to length 1. Missing calls are 0."""
