@@ -33,15 +33,13 @@ def compile_code(methods: tuple[str, ...]) -> None:
     For nodes with different processors, set NUMBA_CPU_NAME=x86-64-v3 (which needs AVX2) and
     NUMBA_CPU_FEATURES to the empty text. NUMBA_CPU_NAME=generic runs anywhere, but more slowly.
     """
-    from numba import config
-
     from skancestry._cli._rehearsal import rehearsals
-    from skancestry._kernels._disk_cache import save_failures
+    from skancestry._kernels._disk_cache import numba_config, save_failures
 
     for method in methods:
         make_estimator(method)
-    if config.CACHE_DIR:
-        _require_writable(config.CACHE_DIR)
+    if numba_config.CACHE_DIR:
+        _require_writable(numba_config.CACHE_DIR)
     with TemporaryDirectory(prefix="skancestry-") as folder, chdir(folder):
         for subject, rehearse in rehearsals(methods):
             say(f"Compiling for {subject}.")
@@ -51,8 +49,8 @@ def compile_code(methods: tuple[str, ...]) -> None:
                     f"Compiled code cannot be saved ({save_failures[0]}). Set NUMBA_CACHE_DIR to "
                     "a folder that can be written."
                 )
-    say(f"The cache is in {config.CACHE_DIR or _default_folder()}.")
-    say(_describe_processor(config.CPU_NAME, config.CPU_FEATURES))
+    say(f"The cache is in {numba_config.CACHE_DIR or _default_folder()}.")
+    say(_describe_processor(numba_config.CPU_NAME, numba_config.CPU_FEATURES))
 
 
 def _require_writable(folder: str) -> None:

@@ -23,10 +23,6 @@ from skancestry.datasets import make_reads, make_study
 from skancestry.io._bed import write_bed
 from skancestry.io._decimals import parse_decimals
 
-# A study with a dense map and some families: its populations, references each, SNPs and options.
-_DENSE = (3, 12, 2400), {"n_chromosomes": 4, "family_size": [1, 1, 3], "full_sibs": True}
-# A study of few SNPs, with so many populations that each sample gets a shortlist of them.
-_SPARSE = (60, 5, 200), {"n_chromosomes": 10}
 # The queries: a purebred, a first cross, and a cross of three populations.
 _PEDIGREES = ["AA", "AB", "AAAABBCC"]
 # The part of the calls that is missing.
@@ -117,9 +113,10 @@ def _run(line: str, *more: str) -> None:
 
 
 def _write_studies() -> None:
-    shared = {"pedigrees": _PEDIGREES, "missing_rate": _MISSING_RATE}
-    dense = make_study(*_DENSE[0], **_DENSE[1], **shared, phased=True)
-    sparse = make_study(*_SPARSE[0], **_SPARSE[1], **shared)
+    study = partial(make_study, pedigrees=_PEDIGREES, missing_rate=_MISSING_RATE)
+    dense = study(3, 12, 2400, n_chromosomes=4, family_size=[1, 1, 3], full_sibs=True, phased=True)
+    # This one has so many populations that each sample gets a shortlist of them.
+    sparse = study(60, 5, 200, n_chromosomes=10)
     for suffix, many, few in [
         ("", dense[0], sparse[0]),
         ("_query", dense[1].genotypes, sparse[1].genotypes),

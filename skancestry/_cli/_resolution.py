@@ -96,7 +96,7 @@ class Resolution:
             say_table(["population", "held out", "right", "most often taken for"], rows, "<>><")
             if len(erring) > len(rows):
                 say(f"And {len(erring) - len(rows):,} more: --write-groups lists all.")
-            if n_perfect := np.count_nonzero(rates == 1):
+            if n_perfect := int(np.count_nonzero(rates == 1)):
                 say(f"All are right in {counted(n_perfect, 'other population')}.")
         if untested := self.populations[n_tested == 0].tolist():
             say(f"Too few purebreds to hold one out: {some_of(untested)}.")

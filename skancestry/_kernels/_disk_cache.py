@@ -14,6 +14,8 @@ from typing import Any
 import numba
 from numba.core import caching
 
+# numba sets these attributes from the environment as it loads, so type checkers do not see them.
+numba_config: Any = numba.config
 # Why compiled code could not be saved in this process, if that has happened.
 save_failures: list[str] = []
 
@@ -83,7 +85,7 @@ class DiskCache(caching.NullCache):
         """Yield the writable cache, and then those that numba would have passed over."""
         if self.writable:
             yield self.writable
-        for kind in _IN_CHOSEN_FOLDER if numba.config.CACHE_DIR else _IN_DEFAULT_FOLDERS:
+        for kind in _IN_CHOSEN_FOLDER if numba_config.CACHE_DIR else _IN_DEFAULT_FOLDERS:
             try:
                 cache = kind(self.function)
             except RuntimeError:  # The function has no source file.
