@@ -13,19 +13,22 @@ import click
 from skancestry import __version__
 from skancestry._cli._cluster import cluster
 from skancestry._cli._compare import compare
+from skancestry._cli._compile import compile_code
 from skancestry._cli._console import one_line, warn
 from skancestry._cli._demo import demo
 from skancestry._cli._fit import fit
 from skancestry._cli._predict import predict
 from skancestry._cli._score import score
+from skancestry._cli._select import select
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+# Python's garbage collector runs once in so many allocations. Its default is 700.
 _OBJECTS_PER_COLLECTION = 50_000
 
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """A job that is killed, or loses its terminal, unwinds as at Ctrl-C and leaves no drafts."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that a stopped job removes its unfinished files."""
     received = []
 
     def interrupt(number: int, _: object) -> None:
@@ -34,7 +37,7 @@ def _interruptible() -> Iterator[None]:
 
     with ExitStack() as handlers:
         for number in signal.Signals:
-            # nohup has SIGHUP ignored, and a shell's background job SIGINT.
+            # Leave an ignored signal ignored: nohup ignores SIGHUP, and a background job SIGINT.
             if number.name in _STOP_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
                 handlers.callback(signal.signal, number, signal.signal(number, interrupt))
         try:
@@ -47,12 +50,17 @@ def _interruptible() -> Iterator[None]:
 
 
 class _Commands(click.Group):
-    """Shows a warning or a refusal as one line. Any other exception is a bug, and says where."""
+    """Shows a warning or a user's error as one line. A bug keeps its traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        def show(message: object, *_: object, **__: object) -> None:
+            # A worker thread has no click context of its own.
+            with ctx.scope(cleanup=False):
+                warn(str(message))
+
         try:
             with _interruptible(), warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: warn(str(message))
+                warnings.showwarning = show
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
@@ -72,7 +80,7 @@ class _Commands(click.Group):
 @click.group(
     "skancestry",
     cls=_Commands,
-    commands=[demo, fit, predict, score, compare, cluster],
+    commands=[demo, fit, predict, score, compare, select, cluster, compile_code],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="skancestry")
