@@ -108,7 +108,7 @@ def sample_states(
     slowness = _SLOWER_WHEN_OLD if is_old else 1
     length = max(slowness * effort.shortest, n_draws)
     draws, n_accepted = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
-    while length < slowness * effort.longest and not _agree(draws):
+    while length < slowness * effort.longest and not agree_on_shares(draws):
         later, n_more = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
         draws = np.concatenate([draws, later], axis=1, dtype=STATE)[:, 1::2].copy()
         length, n_accepted = 2 * length, n_accepted + n_more
@@ -150,7 +150,8 @@ def _find_modes(
     return modes, starts
 
 
-def _agree(draws: np.ndarray) -> bool:
+def agree_on_shares(draws: np.ndarray) -> bool:
+    """Whether chains, whose draws have the shape (n_chains, n), have run for long enough."""
     between, within = _spreads(draws, draws["populations"].max() + 1)
     return between < max(_AGREEMENT * within, _STABLE_SHARE)
 

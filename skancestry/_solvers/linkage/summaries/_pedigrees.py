@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from skancestry._solvers.linkage.sampler._diagnostics import (
     pedigree_shares,
     tree_numbers,
 )
-from skancestry._solvers.linkage.sampler._search import Chains
+from skancestry._solvers.linkage.sampler._search import Chains, agree_on_shares
 from skancestry._solvers.linkage.sampler._tree_moves import pedigree_keys
 from skancestry._solvers.linkage.summaries._classes import F1, F2, OLD, PUREBRED
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
@@ -74,7 +74,8 @@ class PedigreePosterior:
     acceptance_rate : float
         The part of them that changed the pedigree.
     converged : bool
-        Whether ``r_hat`` is at most 1.05 and ``effective_size`` at least 200.
+        For `DBAncestry`, whether ``r_hat`` is at most 1.05 and ``effective_size`` at least 200. The
+        default keeps only 200 draws, and says whether its chains agree on the shares.
     """
 
     trees: dict[str, float]
@@ -100,7 +101,8 @@ def summarise(
     `populations` has the number among `names` of each source of the chains, or `UNKNOWN`.
     """
     slots, is_tree = nearest_trees(chains.draws.ravel(), draws, populations)
-    return summarise_trees(chains, slots, is_tree, is_tree.mean(), [*names, UNKNOWN_NAME], level)
+    found = summarise_trees(chains, slots, is_tree, is_tree.mean(), [*names, UNKNOWN_NAME], level)
+    return replace(found, converged=agree_on_shares(chains.draws))
 
 
 def nearest_trees(

@@ -20,6 +20,7 @@ from skancestry._solvers.linkage.tuning._trial import (
     donor_rows,
     effective_donors,
     inbreeding,
+    predictive_frequencies,
 )
 from skancestry._solvers.linkage.tuning._validation import validate
 from skancestry._solvers.linkage.tuning._weights import learn_weights
@@ -76,7 +77,7 @@ def fit_linkage_model(
     sampled = np.sort(rng.permutation(len(panel.Y))[:_MAX_LD_SAMPLES])
     X, Y, windows = panel.X, panel.Y, panel.windows
     redundancy = _redundancy(X.take(rows=sampled), Y[sampled], panel.frequencies, windows)
-    model = _untuned(window_size, panel.frequencies, inbreeding(panel), redundancy)
+    model = _untuned(window_size, predictive_frequencies(panel), inbreeding(panel), redundancy)
     model = replace(model, relatedness=1 - float(panel.families.weights.mean()))
     if not windows.is_linked and (chips := smaller_chips(X, Y)):
         model = replace(model, on_smaller_chip=chips[0], shared_snps=chips[1])

@@ -47,10 +47,21 @@ def effective_donors(panel: Panel) -> np.ndarray:
     return panel.families.take(rows).weights @ panel.Y[rows]
 
 
+def predictive_frequencies(panel: Panel) -> np.ndarray:
+    """``LinkageModel.frequencies``.
+
+    The panel's own are shrunk towards each other, which cannot give any population an allele that
+    all the references happen to lack. Laplace's rule does: one more of each allele, in the whole
+    panel. Without it, a small panel's animals seem to come from some unknown population.
+    """
+    unseen = np.float32(1 / (2 * panel.families.weights.sum() + 2))
+    return unseen + (1 - 2 * unseen) * panel.frequencies
+
+
 def inbreeding(panel: Panel) -> np.ndarray:
     """``LinkageModel.inbreeding``. It includes the sampling error of the frequencies."""
     columns = slice(None, None, -(-panel.X.shape[1] // 4096))
-    X, frequencies = panel.X.take(columns=columns), panel.frequencies[:, columns]
+    X, frequencies = panel.X.take(columns=columns), predictive_frequencies(panel)[:, columns]
     found = np.zeros(len(frequencies))
     for population, rows in enumerate(panel.members):
         if len(rows):
@@ -68,9 +79,8 @@ class LinkageTrial:
     ) -> None:
         self.rng, self.n_jobs, train = rng, n_jobs, split.train
         self.split = with_pure_founders(split, train.frequencies, n_jobs)
-        self.model = replace(
-            model, frequencies=train.frequencies, inbreeding=inbreeding(train), scatter=0.0
-        )
+        own = {"frequencies": predictive_frequencies(train), "inbreeding": inbreeding(train)}
+        self.model = replace(model, **own, scatter=0.0)
         self.donor_rows = donor_rows(train)
         if model.copied_snps is not None:
             sites = np.flatnonzero(model.copied_snps)
@@ -107,7 +117,7 @@ class LinkageTrial:
         rows = np.concatenate([train.members[k] for k in alone])
         others = train.take(np.setdiff1d(np.arange(len(train.Y)), rows))
         kept = (donors.alleles(k)[: 0 if k in alone else None] for k in range(len(donors.sizes)))
-        model = replace(self.model, frequencies=others.frequencies, donors=DonorPanel.pack(kept))
+        model = replace(self.model, frequencies=predictive_frequencies(others), donors=DonorPanel.pack(kept))
         scorer, samples = LinkageScorer(model, train.windows), samples_of(train.X.take(rows=rows))
         return score_first_crosses(scorer, samples, alone[:, None], self.n_jobs)
 
