@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from skancestry._solvers.linkage._model import with_unseen_alleles
 from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._trees import equal_trees
 from skancestry.io._haplotype_migrations import donors_by_row
@@ -51,6 +52,7 @@ def default_model_from_version_2(node: Node) -> None:
         # Version 2 did not measure these. The references are taken to be close kin, which is the
         # cautious choice, and most of a population's inbreeding is sampling error.
         model.update(relatedness=1.0, inbreeding=1 / (2 * sizes + 1))
+        model["frequencies"] = with_unseen_alleles(model["frequencies"], sizes.sum())
         model["expectations"] = _expectations_of_version_2(len(sizes))
         fields["validation_"].fields["interval_sd"] = np.zeros(2)
     elif node.tag == "AutoAncestry" and "estimators_" in fields:
@@ -69,7 +71,7 @@ def _expectations_of_version_2(n_populations: int) -> Node:
 
     They keep that prior, but for a small chance of each, which clear evidence overcomes.
     """
-    usual = Expectations.usual(n_populations)
+    usual = Expectations.usual(n_populations, one_herd=1.0)
     drifted = _SMALL_CHANCE * usual.distances[1:]
     changes = {
         "trees": equal_trees(n_populations + 1),

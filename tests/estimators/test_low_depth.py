@@ -25,7 +25,7 @@ def test_the_default_beats_frequencies_alone_and_its_intervals_follow_depth(bree
     default, admixture, crosses = breeds
     reads, truth = make_reads(crosses.genotypes, depth), np.asarray(crosses.shares)
     found = default.assess(reads, outputs=["unexplained"])
-    error = misassigned_share(truth, found.shares)
+    error = misassigned_share(truth, found.nearest_fit)
     assert error < ratio * misassigned_share(truth, admixture.predict(reads))
     assert ((found.low <= truth) & (truth <= found.high))[truth > 0.02].mean() > 0.85
     assert found.unexplained.mean() < 0.05

@@ -16,6 +16,8 @@ from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
 CALL_RATES = (1 / 16, 1 / 4, 1.0)
 # The scatter of a model that no held-out cross has tested. Tested ones ask for 0 to twice this.
 UNTESTED_SCATTER = 0.03
+# References with this ``relatedness``, as of families of three half sibs, are of one herd.
+_RELATEDNESS_OF_A_HERD = 1 / 3
 
 
 @record
@@ -54,6 +56,8 @@ class LinkageModel:
         The factor on ``weights`` for one window by itself, whose neighbours repeat nothing.
     relatedness : float
         From 0 for unrelated references to nearly 1 for one family a population.
+    selection : float
+        From 0 for SNPs as they come, to 1 for those that were chosen for their differences.
     scatter : float
         The error of a mixed parent's shares that held-out crosses show beyond their posteriors.
     on_smaller_chip, shared_snps : ndarray of bool, or None
@@ -77,6 +81,7 @@ class LinkageModel:
     tempering: float = 1.0
     sharpening: float = 1.0
     relatedness: float = 0.0
+    selection: float = 0.0
     scatter: float = UNTESTED_SCATTER
     on_smaller_chip: np.ndarray | None = None
     shared_snps: np.ndarray | None = None
@@ -85,7 +90,9 @@ class LinkageModel:
     @property
     def prior_expectations(self) -> Expectations:
         """Its own ``expectations``, or else the usual ones."""
-        return self.expectations or Expectations.usual(len(self.frequencies))
+        one_herd = min(self.relatedness / _RELATEDNESS_OF_A_HERD, 1.0)
+        usual = Expectations.usual(len(self.frequencies), one_herd, self.selection)
+        return self.expectations or usual
 
     def weights_at(self, call_rate: float) -> list[float]:
         """Fewer calls repeat each other less, so each counts for more."""
@@ -103,6 +110,16 @@ class LinkageModel:
     def sharpening_at(self, call_rate: float) -> float:
         """Fewer calls repeat less from window to window, and their weights already count that."""
         return _faded(call_rate, self.sharpening)
+
+
+def with_unseen_alleles(frequencies: np.ndarray, n_references: float) -> np.ndarray:
+    """Laplace's rule: one more of each allele, in the whole panel.
+
+    Shrinking the populations towards each other cannot give them an allele that all the references
+    happen to lack. Without this, a small panel's own animals would seem to be of unknown origin.
+    """
+    unseen = np.float32(1 / (2 * n_references + 2))
+    return unseen + (1 - 2 * unseen) * frequencies
 
 
 def _faded(call_rate: float, factor: float) -> float:

@@ -20,6 +20,8 @@ from skancestry._solvers.genome._panel import squared_distances
 _DRIFT_STEPS = 20
 # No two populations are taken to be closer than this, in units of Fst, so that ratios stay finite.
 _LEAST_DRIFT = 1e-6
+# So many SNPs show whether they were chosen.
+_SNPS_FOR_SELECTION = 4096
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,21 @@ def drift_distances(frequencies: np.ndarray) -> np.ndarray:
     some = frequencies[:, :: -(-frequencies.shape[1] // 20_000)]
     mean = some.mean(axis=0, dtype=float)
     return squared_distances(np.vstack([some, np.full_like(some[0], 0.5)])) / (mean @ (1 - mean))
+
+
+def measure_selection(frequencies: np.ndarray) -> float:
+    """``LinkageModel.selection``: the part that is missing of the spread of the SNPs' Fst.
+
+    Under drift alone it is at least that of a chi-square, with many SNPs that hardly differ
+    (Lewontin and Krakauer, *Genetics* 74, 175, 1973). Choosing the best SNPs leaves those out.
+    """
+    some = frequencies[:, :: -(-frequencies.shape[1] // _SNPS_FOR_SELECTION)]
+    mean = some.mean(axis=0, dtype=float)
+    fst = some.var(axis=0, dtype=float) / (mean * (1 - mean))
+    level = max(fst.mean(), _LEAST_DRIFT)
+    # Fst cannot pass 1, which narrows its spread as it grows.
+    by_drift = 2 / (len(some) - 1) * (level * (1 - level)) ** 2
+    return float(np.clip(1 - fst.var() / max(by_drift, _LEAST_DRIFT**2), 0, 1))
 
 
 def squared_norms(contrasts: np.ndarray, distances: np.ndarray) -> np.ndarray:

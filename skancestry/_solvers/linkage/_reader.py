@@ -38,7 +38,7 @@ class LinkageReader:
         self.scorer = LinkageScorer(model, windows)
         self.genome = Genome(windows, np.nan_to_num(model.window_size), is_exact=False)
         self.sisters = self.scorer.sisters
-        self.find_sources = SourceFinder(self.sisters)
+        self.find_sources = SourceFinder(self.sisters, model.selection)
         self.clades = Clades.of(self.sisters.distances[:-1, :-1])
         self.expectations = model.prior_expectations
         self.prior = open_prior(self.expectations)

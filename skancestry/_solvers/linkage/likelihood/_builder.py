@@ -173,7 +173,7 @@ def _weights(model: LinkageModel, evidence: Evidence, linked: Linked, sources: S
     return Weights(
         power=power,
         admixture=_GENOME_WIDE_PART * uncounted,
-        unknown_gain=_UNKNOWN_GAIN * repeated,
+        unknown_gain=_UNKNOWN_GAIN * density * repeated,
         mosaic_gain=_MOSAIC_GAIN * model.relatedness**2 * repeated,
     )
 

@@ -41,7 +41,8 @@ def estimate_dropout(
     The sample has these rough `shares` of populations with these `frequencies` and `inbreeding`.
     `chance` is the prior probability of any such loss.
     """
-    sites = thinned(sample.informative, _MAX_SITES)
+    if not len(sites := thinned(sample.informative, _MAX_SITES)):
+        return 0.0
     is_heterozygous = sample.calls[sites] == 1
     expected, kept, variance = _fit_heterozygosity(is_heterozygous, frequencies, shares, sites)
     if expected.mean() < _MIN_HETEROZYGOSITY or 1 - kept < _MIN_DROPOUT:

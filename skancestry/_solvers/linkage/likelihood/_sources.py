@@ -19,10 +19,15 @@ _N_SISTERS = 4
 _N_NEAR_SISTERS = 2
 # Another herd or line of a breed differs from the references' by an Fst of up to about this.
 _HERD_DRIFT = 0.075
+# SNPs that were chosen on the references owe a part of their differences to those very animals.
+# This is three standard errors of a frequency from 30 of them, in the same units.
+_SELECTION_DRIFT = 0.15
 # As a part of the way to the population's sister, that is kept within these limits. The references
 # of a close population may owe most of their drift to their herd, and a distant one's a quarter.
 _LEAST_REACH = 0.25
 _MOST_REACH = 0.6
+# Even SNPs that are fixed in the references keep this part of their variation in other herds.
+_LEAST_VARIATION = 0.1
 # A near sister lies this much further along the way than any herd does.
 _BEYOND_HERDS = 0.25
 # An unknown population is a sister, a near sister, or no closer to one population than to another.
@@ -62,7 +67,8 @@ class Sources:
 class SourceFinder:
     """Chooses the sources of any sample of one panel."""
 
-    def __init__(self, sisters: Sisters) -> None:
+    def __init__(self, sisters: Sisters, selection: float = 0.0) -> None:
+        self.selection = selection
         self.sisters, self.lost_alleles = sisters, sisters.lost_alleles
         n_populations = len(sisters.drifts)
         # The rows are the populations, a frequency of one half, and the populations' mean.
@@ -78,7 +84,10 @@ class SourceFinder:
     def __call__(self, candidates: np.ndarray, shares: np.ndarray, n_calls: float) -> Sources:
         """For `candidates` that are listed from the likeliest, and have these rough `shares`."""
         drift = np.average(self.sisters.drifts[candidates], weights=shares**2)
-        reach = min(max(_HERD_DRIFT / drift, _LEAST_REACH), _MOST_REACH)
+        most = max(_MOST_REACH, self.selection * (1 - _BEYOND_HERDS))
+        reach = (_HERD_DRIFT + self.selection * _SELECTION_DRIFT) / drift
+        # Herds can differ only where a population still varies, which diagnostic SNPs hardly do.
+        reach = min(max(reach, _LEAST_REACH) * max(1 - drift**2, _LEAST_VARIATION), most)
         n_known, leading = len(candidates), candidates[:_N_SISTERS]
         n_near = min(_N_NEAR_SISTERS, n_known)
         basis = np.eye(n_known + 2)

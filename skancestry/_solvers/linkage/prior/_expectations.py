@@ -20,9 +20,12 @@ _UNKNOWN_CHANCE = 0.1
 # A large panel lacks less. By the rule of succession, all that it lacks is then as likely as so
 # many of its own populations.
 _N_UNSEEN = 2
-# The chance of each of `DISTANCES`. Half of all samples are like the references. The others come
-# from other herds, or the references were typed at SNPs that were chosen to flatter them.
-_DISTANCE_CHANCES = (0.5, 0.15, 0.12, 0.1, 0.08, 0.05)
+# The chance that a sample's ancestors lie at some distance from the references, as those of another
+# herd do. The second holds for references that are one herd themselves.
+_DRIFTED_CHANCE = 0.2
+_DRIFTED_FROM_ONE_HERD = 0.6
+# Given that, the chance of each further one of `DISTANCES`.
+_DISTANCE_CHANCES = np.array([0.33, 0.25, 0.19, 0.14, 0.09])
 
 
 @record
@@ -51,14 +54,22 @@ class Expectations:
     distances: np.ndarray
 
     @classmethod
-    def usual(cls, n_populations: int) -> Expectations:
-        """For an animal of which nothing is known."""
+    def usual(
+        cls, n_populations: int, one_herd: float = 0.0, selection: float = 0.0
+    ) -> Expectations:
+        """For an animal of which nothing is known.
+
+        `one_herd` is 1 if each population's references are plainly of one herd. `selection` is 1 if
+        the SNPs were chosen on them, and then any distance is as likely as another.
+        """
+        drifted = _DRIFTED_CHANCE + one_herd * (_DRIFTED_FROM_ONE_HERD - _DRIFTED_CHANCE)
+        distances = np.append(1 - drifted, drifted * _DISTANCE_CHANCES)
         return cls(
             trees=common_trees(n_populations + 1),
             ages=np.ones(len(GENERATIONS)),
             populations=np.full(n_populations, 1 / n_populations),
             unknown=min(_UNKNOWN_CHANCE, _N_UNSEEN / (n_populations + _N_UNSEEN)),
-            distances=np.array(_DISTANCE_CHANCES),
+            distances=distances + selection * (distances.mean() - distances),
         )
 
     @property

@@ -12,6 +12,7 @@ from skancestry._kernels import Matrix, PackedMatrix
 from skancestry._solvers.genome._panel import MIN_FREQUENCY, Panel
 from skancestry._solvers.genome._windows import Windows, is_mostly_mapped, map_length
 from skancestry._solvers.linkage._model import CALL_RATES, LinkageModel
+from skancestry._solvers.linkage._outside import measure_selection
 from skancestry._solvers.linkage.likelihood._genome import UNMAPPED_MORGANS
 from skancestry._solvers.linkage.tuning._confusion import confusion_of, learn_affinities
 from skancestry._solvers.linkage.tuning._first_crosses import FirstCross, score_first_crosses
@@ -126,6 +127,7 @@ def _untuned(
         frequencies=frequencies,
         inbreeding=inbreeding,
         redundancy=redundancy,
+        selection=measure_selection(frequencies),
         weights=np.tile([_UNTUNED_WEIGHT, 0.0], (len(CALL_RATES), 1)),
         unlinked_weights=np.full(len(CALL_RATES), _UNTUNED_WEIGHT),
     )

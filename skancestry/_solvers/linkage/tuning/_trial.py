@@ -10,7 +10,7 @@ import numpy as np
 from skancestry._kernels import Matrix
 from skancestry._solvers.genome._panel import Panel
 from skancestry._solvers.genome._sample import Sample
-from skancestry._solvers.linkage._model import LinkageModel
+from skancestry._solvers.linkage._model import LinkageModel, with_unseen_alleles
 from skancestry._solvers.linkage._reader import LinkageReader
 from skancestry._solvers.linkage.likelihood._haplotypes import MIN_CALLS_TO_PHASE
 from skancestry._solvers.linkage.likelihood._scorer import LinkageScorer
@@ -48,14 +48,8 @@ def effective_donors(panel: Panel) -> np.ndarray:
 
 
 def predictive_frequencies(panel: Panel) -> np.ndarray:
-    """``LinkageModel.frequencies``.
-
-    The panel's own are shrunk towards each other, which cannot give any population an allele that
-    all the references happen to lack. Laplace's rule does: one more of each allele, in the whole
-    panel. Without it, a small panel's animals seem to come from some unknown population.
-    """
-    unseen = np.float32(1 / (2 * panel.families.weights.sum() + 2))
-    return unseen + (1 - 2 * unseen) * panel.frequencies
+    """``LinkageModel.frequencies``."""
+    return with_unseen_alleles(panel.frequencies, panel.families.weights.sum())
 
 
 def inbreeding(panel: Panel) -> np.ndarray:
@@ -79,8 +73,10 @@ class LinkageTrial:
     ) -> None:
         self.rng, self.n_jobs, train = rng, n_jobs, split.train
         self.split = with_pure_founders(split, train.frequencies, n_jobs)
-        own = {"frequencies": predictive_frequencies(train), "inbreeding": inbreeding(train)}
-        self.model = replace(model, **own, scatter=0.0)
+        frequencies = predictive_frequencies(train)
+        self.model = replace(
+            model, frequencies=frequencies, inbreeding=inbreeding(train), scatter=0.0
+        )
         self.donor_rows = donor_rows(train)
         if model.copied_snps is not None:
             sites = np.flatnonzero(model.copied_snps)
@@ -117,7 +113,9 @@ class LinkageTrial:
         rows = np.concatenate([train.members[k] for k in alone])
         others = train.take(np.setdiff1d(np.arange(len(train.Y)), rows))
         kept = (donors.alleles(k)[: 0 if k in alone else None] for k in range(len(donors.sizes)))
-        model = replace(self.model, frequencies=predictive_frequencies(others), donors=DonorPanel.pack(kept))
+        model = replace(
+            self.model, frequencies=predictive_frequencies(others), donors=DonorPanel.pack(kept)
+        )
         scorer, samples = LinkageScorer(model, train.windows), samples_of(train.X.take(rows=rows))
         return score_first_crosses(scorer, samples, alone[:, None], self.n_jobs)
 
