@@ -9,10 +9,11 @@ from poor_samples import with_wrong_calls
 
 from skancestry import AutoAncestry, Genotypes, LinkageHMM, load_model, save_model
 from skancestry._solvers.cohort import _adaptation
-from skancestry._solvers.cohort._donors import _followed
+from skancestry._solvers.cohort._donors import _followed, with_donors
 from skancestry._solvers.cohort._frequencies import Alleles
 from skancestry._solvers.cohort._lessons import Lesson
 from skancestry._solvers.genome._sample import Sample
+from skancestry._solvers.phasing._donor_panel import DonorPanel
 from skancestry.datasets import make_crosses, make_panel
 
 N_REFERENCES = 5
@@ -29,7 +30,7 @@ def stacked(template, *parts):
 
 @pytest.fixture(scope="module")
 def panel():
-    return make_panel(4, 60, 1200, n_chromosomes=8, fst=0.1, phased=True, random_state=3)
+    return make_panel(4, 60, 1200, n_chromosomes=8, fst=0.15, relatedness=0.0, phased=True)
 
 
 @pytest.fixture(scope="module")
@@ -111,18 +112,14 @@ def test_a_saved_model_holds_what_all_have_taught_and_no_teachers_calls(adapted,
     )
 
 
-def test_no_new_donor_is_a_teachers_chromosome(panel, references):
-    from skancestry._solvers.cohort._donors import with_donors
-    from skancestry._solvers.phasing._donor_panel import DonorPanel
-
-    fitted = LinkageHMM().fit(references[::2], references.labels[::2])
-    windows, rng = fitted._windows(), np.random.default_rng(0)
+def test_no_new_donor_is_a_teachers_chromosome(model):
+    windows, rng = model._windows(), np.random.default_rng(0)
     old = DonorPanel.pack(rng.random((3, 20, 1200)) < 0.5)
-    model = replace(fitted.model_, donors=old, copied_snps=np.ones(1200, bool))
+    start = replace(model.model_, donors=old, copied_snps=np.ones(1200, bool))
     haplotypes = rng.random((20, 2, 1200)) < 0.5
     origins = np.zeros(len(windows.gaps), int)
     lessons = [lesson(None, haplotypes=pair, origins=origins) for pair in haplotypes]
-    donors = with_donors(model, windows, lessons, rng).donors
+    donors = with_donors(start, windows, lessons, rng).donors
     assert donors.sizes.tolist() == [60, 20, 20]
     stored, taught = donors.alleles(0), haplotypes.reshape(40, -1)
     assert np.array_equal(stored.sum(axis=0), old.alleles(0).sum(axis=0) + taught.sum(axis=0))

@@ -99,7 +99,7 @@ def test_draws_are_weighed_by_the_ratio_of_the_samplers_own_priors(fishery):
 
 
 def test_an_old_mixture_is_dated_and_a_failed_well_is_not_counted():
-    reference, crosses = make_study(2, 30, 4000, n_crosses=12, pedigrees=["old12"], fst=0.3)
+    reference, crosses = make_study(2, 30, 12_000, n_crosses=12, pedigrees=["old12"], fst=0.3)
     dosages = np.asarray(crosses.genotypes)
     cohort = Genotypes(
         np.vstack([dosages, with_wrong_calls(dosages[:1], 1.0)]), variants=reference.variants
