@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The module of each estimator. Names load on first use, so that ``skancestry --help`` waits for
 # none of them.
