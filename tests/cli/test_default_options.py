@@ -21,7 +21,7 @@ from skancestry.io._bed import write_bed
 
 FIT = (
     "fit panel.bed --labels labels.tsv --groups families.tsv --map map.tsv --autosomes 4 --calls "
-    "--check --frequencies frequencies.tsv -o default.model"
+    "--check --write-groups sets.tsv --frequencies frequencies.tsv -o default.model"
 )
 PREDICT = (
     "predict default.model crosses.bed -o r.tsv -o r.csv -o r.xlsx -o r.json -o r.Q --intervals "

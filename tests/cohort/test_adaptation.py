@@ -46,7 +46,7 @@ def model(references):
 @pytest.fixture(scope="module")
 def crosses(panel):
     founders = panel[rows_of(panel, KNOWN, slice(N_REFERENCES, None))]
-    return make_crosses(founders, 60, pedigrees=["AAAAAAAA", "AAAABBCC", "old10"])
+    return make_crosses(founders, 90, pedigrees=["AAAAAAAA", "AABBCCDD", "old10", "old30"])
 
 
 @pytest.fixture(scope="module")

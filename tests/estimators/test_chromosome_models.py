@@ -126,7 +126,7 @@ def test_without_a_map_there_are_shares_but_no_tracts(estimator, panel, crosses)
     )
     model = estimator().fit(reference, panel[0].labels)
     found = model.assess(query)
-    assert misassigned(crosses.shares.to_numpy(), found.shares).mean() < 0.1
+    assert misassigned(crosses.shares.to_numpy(), found.nearest_fit).mean() < 0.1
     assert found.tracts is None
     with pytest.raises(ValueError, match="Local ancestry needs a map"):
         model.predict_local(query)

@@ -103,8 +103,10 @@ def test_one_read_a_site_and_doubled_haploids_beat_the_admixture_model(animals, 
         (make_pseudo_haploid(unphased(crosses.genotypes)), crosses.shares),
         (lines.genotypes, lines.shares),
     ):
-        error, coverage, found = judge(model, query, truth)
-        assert error < 1 - plain.score(query, truth)
+        _, coverage, found = judge(model, query, truth)
+        assert misassigned(truth.to_numpy(), found.nearest_fit).mean() < 1 - plain.score(
+            query, truth
+        )
         assert coverage > 0.8
         assert not found.unexplained.any()
 

@@ -6,7 +6,7 @@ For purebreds this is Pella and Masuda's analysis of a mixed stock (*Fishery Bul
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -57,6 +57,10 @@ def draw_composition(hypotheses: Hypotheses, rng: np.random.Generator) -> Compos
         drawn = np.clip(drawn, hypotheses.starts, hypotheses.starts + hypotheses.sizes - 1)
         counts = np.bincount(drawn, minlength=len(traits)).astype(float)
         expected = updated(start, hypotheses, counts, _PRIOR_SAMPLES, dirichlet)
+        # Slight signs of an unknown population may not add up, but their absence may.
+        n_unknown = counts @ traits["has_unknown"] + _PRIOR_SAMPLES * start.unknown
+        unknown = dirichlet(np.array([n_unknown, n_samples + _PRIOR_SAMPLES - n_unknown]))[0]
+        expected = replace(expected, unknown=min(unknown, start.unknown))
 
         # The Bayesian bootstrap adds the chance of which animals were sampled.
         counts[drawn] = rng.exponential(size=n_samples)

@@ -92,7 +92,7 @@ def measure_errors(
     posteriors: Sequence[Posterior], truth: np.ndarray, kinds: Sequence[str]
 ) -> tuple[np.ndarray, dict[str, float]]:
     """Each cross's misassigned share, and the mean to expect in each group of `kinds`."""
-    errors = 1 - np.minimum(truth, [each.shares() for each in posteriors]).sum(axis=1)
+    errors = 1 - np.minimum(truth, [each.nearest_fit() for each in posteriors]).sum(axis=1)
     errors, groups = np.maximum(errors, 0), np.array([group_of(kind) for kind in kinds])
     # A few purebreds can all be right by luck, but their posteriors still show the risk.
     risks = np.array([each.expected_error() or 0.0 for each in posteriors])

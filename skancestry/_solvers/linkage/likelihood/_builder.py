@@ -69,7 +69,7 @@ def weigh_evidence(
     present = np.flatnonzero(fit.shares)
     n_free = min(len(sources.candidates) - 1, 8)
     # The information about a difference in frequency of one unit of drift.
-    spread = 2 * snp_weights.sum() * sample.information * unknown_drift
+    spread = 2 * float(snp_weights.sum()) * sample.information * unknown_drift
     unlinked = genome.unlinked._replace(
         quadratic=fit.of_blends(sources.weights, weight),
         sisters=sources.sisters,

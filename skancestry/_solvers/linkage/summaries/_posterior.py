@@ -54,6 +54,17 @@ class DrawnPosterior(Posterior):
         return wide
 
 
+class _Summary(DrawnPosterior):
+    """What validation needs of a posterior, without its tables."""
+
+    def __init__(self, whole: DrawnPosterior) -> None:
+        super().__init__(whole.draws(), whole.estimate, whole.n_populations)
+        self._nearest_fit = whole.nearest_fit()
+
+    def nearest_fit(self) -> np.ndarray:
+        return self._nearest_fit
+
+
 class SampledPosterior(DrawnPosterior):
     """Also keeps the chains and the likelihood, from which trees and tracts follow.
 
@@ -76,7 +87,7 @@ class SampledPosterior(DrawnPosterior):
         self.chains, self.populations = chains, populations
 
     def summary(self) -> DrawnPosterior:
-        return DrawnPosterior(self._draws, self.estimate, self.n_populations)
+        return _Summary(self)
 
     def pedigree(self, names: Sequence[Hashable], level: float) -> PedigreePosterior:
         return summarise(self.chains, self._draws, self.populations, names, level)
