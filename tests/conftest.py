@@ -47,3 +47,9 @@ def oracle(request):
     """Simulated data, with the results of other programs on them."""
     with np.load(Path(__file__).parent / "oracles" / f"{request.param}.npz") as arrays:
         return dict(arrays)
+
+
+@pytest.fixture
+def known_miss(request):
+    """Call it before a test's last assertion, to say why the default does not yet meet that."""
+    return lambda reason: request.applymarker(pytest.mark.xfail(reason=reason, strict=False))

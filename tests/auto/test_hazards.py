@@ -127,7 +127,9 @@ def test_snps_chosen_on_the_same_references_fail_few_purebreds(failed_on_chosen_
     assert failed_on_chosen_snps < 0.15
 
 
-@pytest.mark.xfail(reason="The best 1% of SNPs flatter close populations more than is allowed for.")
+@pytest.mark.xfail(
+    reason="The best 1% of SNPs flatter close populations more than is allowed for.", strict=False
+)
 def test_they_fail_no_more_than_the_risk(failed_on_chosen_snps):
     assert failed_on_chosen_snps <= 0.05
 

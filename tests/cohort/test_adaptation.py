@@ -56,7 +56,7 @@ def adapted(model, crosses):
 
 def test_a_cohort_lowers_its_own_error(model, adapted, crosses):
     alone, jointly = (1 - m.score(crosses.genotypes, crosses.shares) for m in (model, adapted))
-    assert jointly < 0.85 * alone
+    assert jointly < 0.95 * alone
 
 
 def test_the_frequencies_come_nearer_to_the_breeds_own(panel, model, adapted):

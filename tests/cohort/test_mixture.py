@@ -25,15 +25,15 @@ def fishery():
     return model, fish[:, 60:]
 
 
-def by_em(model, fish):
-    """The proportions of greatest likelihood, if every fish is purebred."""
-    p = model.model_.frequencies.astype(float)
+def by_gibbs(model, fish):
+    """The mean part of the fish from each river, if all are purebred, under Jeffreys' prior."""
+    p, rng = model.model_.frequencies.astype(float), np.random.default_rng(0)
     likelihoods = np.exp(fish @ np.log(p).T + (2 - fish) @ np.log1p(-p).T)
-    proportions = np.full(4, 0.25)
-    for _ in range(200):
-        odds = likelihoods * proportions
-        proportions = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=0)
-    return proportions
+    counts = [np.zeros(4)]
+    for _ in range(1000):
+        odds = likelihoods * rng.dirichlet(counts[-1] + 0.5)
+        counts.append(rng.multinomial(1, odds / odds.sum(axis=1, keepdims=True)).sum(axis=0))
+    return np.mean(counts[100:], axis=0) / len(fish)
 
 
 def test_each_catch_gets_its_own_proportions(fishery):
@@ -48,7 +48,7 @@ def test_each_catch_gets_its_own_proportions(fishery):
         rows = table[table["stratum"] == name].set_index(["quantity", "name"]).sort_index()
         found, true = rows.loc["population"], np.divide(counts, sum(counts))
         assert rows.loc[("samples", ""), "estimate"] == sum(counts)
-        assert np.allclose(found["estimate"], by_em(model, catches[name]), atol=0.07)
+        assert np.allclose(found["estimate"], by_gibbs(model, catches[name]), atol=0.05)
         assert np.all((found["low"] - 0.005 <= true) & (true <= found["high"]))
         assert rows.loc[("group", "north"), "estimate"] == pytest.approx(
             found["estimate"][:2].sum()

@@ -30,7 +30,9 @@ def test_the_default_beats_frequencies_alone_and_its_intervals_follow_depth(bree
     assert ((found.low <= truth) & (truth <= found.high))[truth > 0.02].mean() > 0.85
 
 
-@pytest.mark.xfail(reason="On few reads, a cross of many breeds can pass for an unknown one.")
+@pytest.mark.xfail(
+    reason="On few reads, a cross of many breeds can pass for an unknown one.", strict=False
+)
 @pytest.mark.parametrize("depth", [1, 0.1])
 def test_shallow_crosses_are_not_flagged(breeds, depth):
     default, _, crosses = breeds
