@@ -48,7 +48,9 @@ def test_each_catch_gets_its_own_proportions(fishery):
         rows = table[table["stratum"] == name].set_index(["quantity", "name"]).sort_index()
         found, true = rows.loc["population"], np.divide(counts, sum(counts))
         assert rows.loc[("samples", ""), "estimate"] == sum(counts)
-        assert np.allclose(found["estimate"], by_gibbs(model, catches[name]), atol=0.05)
+        # The default also allows for crosses and for drift, which the oracle does not.
+        assert np.allclose(found["estimate"], by_gibbs(model, catches[name]), atol=0.08)
+        assert np.allclose(found["estimate"], true, atol=0.08)
         assert np.all((found["low"] - 0.005 <= true) & (true <= found["high"]))
         assert rows.loc[("group", "north"), "estimate"] == pytest.approx(
             found["estimate"][:2].sum()
