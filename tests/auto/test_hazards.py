@@ -103,6 +103,17 @@ def test_a_table_of_frequencies_fails_no_purebred(animals, purebreds):
     )
 
 
+def test_two_distant_populations_without_a_map_are_not_taken_for_an_unknown_one():
+    rng = np.random.default_rng(0)
+    ancestral = rng.uniform(0.1, 0.9, 600)
+    frequencies = rng.beta(2 * ancestral, 2 * (1 - ancestral), (2, 600))
+    references = rng.binomial(2, np.repeat(frequencies, 25, axis=0))
+    model = AutoAncestry().fit(references, np.repeat(["east", "west"], 25))
+    shares = np.array([[1, 0], [0, 1], [0.5, 0.5], [0.75, 0.25]])
+    found = model.assess(rng.binomial(2, shares @ frequencies), outputs=[])
+    assert np.abs(found.shares - shares).max() < 0.1
+
+
 def test_diagnostic_snps_leave_no_room_for_drift_to_hide_a_backcross():
     rng, species = np.random.default_rng(0), np.repeat([[0.01], [0.99]], 96, axis=1)
     references = rng.binomial(2, np.repeat(species, 30, axis=0))

@@ -1,13 +1,17 @@
 """A cohort's composition, and the weighing of draws under another prior."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from poor_samples import with_wrong_calls
+from scipy.sparse import csr_array
+from scipy.special import gamma
 
 from skancestry import Genotypes, LinkageHMM
-from skancestry._solvers.cohort._hypotheses import Hypotheses
+from skancestry._solvers.cohort._hypotheses import _TRAITS, Hypotheses
+from skancestry._solvers.cohort._mixture import draw_composition
 from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import log_prior, open_prior
 from skancestry.datasets import make_panel, make_study
@@ -25,15 +29,23 @@ def fishery():
     return model, fish[:, 60:]
 
 
-def by_gibbs(model, fish):
-    """The mean part of the fish from each river, if all are purebred, under Jeffreys' prior."""
-    p, rng = model.model_.frequencies.astype(float), np.random.default_rng(0)
-    likelihoods = np.exp(fish @ np.log(p).T + (2 - fish) @ np.log1p(-p).T)
-    counts = [np.zeros(4)]
-    for _ in range(1000):
-        odds = likelihoods * rng.dirichlet(counts[-1] + 0.5)
-        counts.append(rng.multinomial(1, odds / odds.sum(axis=1, keepdims=True)).sum(axis=0))
-    return np.mean(counts[100:], axis=0) / len(fish)
+def test_purebreds_get_the_exact_posterior_of_their_rivers():
+    """All 3⁷ ways to assign seven fish are enumerated, under Jeffreys' prior."""
+    rng, (n, k) = np.random.default_rng(0), (7, 3)
+    likelihoods = rng.dirichlet([3, 1, 1], n)
+    rivers = np.array(list(product(range(k), repeat=n)))
+    counts = (rivers[..., None] == np.arange(k)).sum(axis=1)
+    odds = likelihoods[np.arange(n), rivers].prod(axis=1) * gamma(counts + 0.5).prod(axis=1)
+    exact = odds @ counts / odds.sum()
+
+    traits = np.zeros(n * k, _TRAITS)
+    traits["pattern"], traits["generations"] = 1, np.nan
+    traits["log_evidence"] = np.log(likelihoods).ravel()
+    named = np.tile(np.eye(k, k + 1), (n, 1))
+    fish = Hypotheses(np.full(n, k), traits, csr_array(named[:, :k]), csr_array(named))
+    drawn = np.mean([draw_composition(fish, rng).shares.mean(axis=0) for _ in range(4)], axis=0)
+    # The reported proportions have one more fish, which is spread over the rivers and the unknown.
+    assert np.allclose(drawn[:k], (exact + 1 / (k + 1)) / (n + 1), atol=0.035)
 
 
 def test_each_catch_gets_its_own_proportions(fishery):
@@ -48,8 +60,6 @@ def test_each_catch_gets_its_own_proportions(fishery):
         rows = table[table["stratum"] == name].set_index(["quantity", "name"]).sort_index()
         found, true = rows.loc["population"], np.divide(counts, sum(counts))
         assert rows.loc[("samples", ""), "estimate"] == sum(counts)
-        # The default also allows for crosses and for drift, which the oracle does not.
-        assert np.allclose(found["estimate"], by_gibbs(model, catches[name]), atol=0.08)
         assert np.allclose(found["estimate"], true, atol=0.08)
         assert np.all((found["low"] - 0.005 <= true) & (true <= found["high"]))
         assert rows.loc[("group", "north"), "estimate"] == pytest.approx(

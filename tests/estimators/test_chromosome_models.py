@@ -123,22 +123,17 @@ def test_a_mislabelled_reference_is_left_out(panel):
 
 
 @pytest.mark.parametrize("estimator", [LinkageHMM, ChromoPainter])
-def test_without_a_map_there_are_shares_but_no_tracts(estimator, panel, crosses, known_miss):
+def test_without_a_map_there_are_shares_but_no_tracts(estimator, panel, crosses):
     reference, query = (
         Genotypes(X.matrix.take(columns=slice(None, None, 4)))
         for X in (panel[0], crosses.genotypes)
     )
     model = estimator().fit(reference, panel[0].labels)
     found = model.assess(query)
-    assert misassigned(crosses.shares.to_numpy(), found.nearest_fit).mean() < 0.1
+    assert misassigned(crosses.shares.to_numpy(), found.shares).mean() < 0.1
     assert found.tracts is None
     with pytest.raises(ValueError, match="Local ancestry needs a map"):
         model.predict_local(query)
-    if estimator is LinkageHMM:
-        known_miss(
-            "Without a map, a parent that is mixed of all three can pass for an unknown one."
-        )
-    assert misassigned(crosses.shares.to_numpy(), found.shares).mean() < 0.1
 
 
 def test_chromopainter_asks_for_phase_and_purebreds(panel):

@@ -174,7 +174,7 @@ def homozygosity_terms(pair, distance=0.0, **changes):
     parents = np.array(pair)[:, None].copy(), np.ones((2, 1)), (1, 1)
     observed = 0.4 * (1 - EXCESSES)
     return np.array(
-        [homozygosity_term(evidence._replace(observed=x), parents, distance) for x in observed]
+        [homozygosity_term(evidence._replace(observed=x), parents, distance, 1.0) for x in observed]
     )
 
 

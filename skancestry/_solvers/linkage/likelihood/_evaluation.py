@@ -26,6 +26,7 @@ from skancestry._solvers.linkage.likelihood._tracts import (
 from skancestry._solvers.linkage.likelihood._unlinked import (
     Unlinked,
     admixture_log_likelihood,
+    sisters_variance,
     unlinked_log_likelihood,
 )
 
@@ -103,7 +104,8 @@ def log_likelihood(likelihood: Likelihood, state: State) -> float:
         value = unlinked_log_likelihood(
             unlinked, parents, distance, state.rate, work.numbers, inherited
         )
-        return value + homozygosity_term(homozygosity, parents, distance)
+        counted_part = 1 / (1 + sisters_variance(unlinked, parents, distance))
+        return value + homozygosity_term(homozygosity, parents, distance, counted_part)
     value = tract_log_likelihood(linked, work.cache, state, parents, work.vectors)
     blended = blended_part(linked, state)
     for side in range(2 if weights.unknown_gain else 0):
@@ -118,4 +120,4 @@ def log_likelihood(likelihood: Likelihood, state: State) -> float:
         value += admixture_log_likelihood(
             unlinked, parents, distance, state.rate, weight, work.numbers, inherited
         )
-    return weights.power * value + homozygosity_term(homozygosity, parents, distance)
+    return weights.power * value + homozygosity_term(homozygosity, parents, distance, 1.0)

@@ -74,7 +74,10 @@ NO_HOMOZYGOSITY = Homozygosity(
 
 
 @jit(fastmath=True, allocates=False)
-def homozygosity_term(evidence: Homozygosity, parents: Parents, distance: float) -> float:
+def homozygosity_term(
+    evidence: Homozygosity, parents: Parents, distance: float, counted_part: float
+) -> float:
+    """In this state, the rest of the likelihood had only the `counted_part` of its weight."""
     if not evidence.expected.size:
         return 0.0
     sources, shares, sizes = parents
@@ -97,4 +100,4 @@ def homozygosity_term(evidence: Homozygosity, parents: Parents, distance: float)
         chance = _EXCESS[row, 0] + evidence.poor_chance * (_EXCESS[row, 1] - _EXCESS[row, 0])
         mean, variance = _EXCESS[row, 2], noise + _EXCESS[row, 3] ** 2
         density += chance * np.exp(-((unexplained - mean) ** 2) / variance / 2) / np.sqrt(variance)
-    return np.log(density) + evidence.counted * (excess - evidence.dropout) ** 2 / 2
+    return np.log(density) + counted_part * evidence.counted * (excess - evidence.dropout) ** 2 / 2

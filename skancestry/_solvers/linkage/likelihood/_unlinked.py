@@ -84,7 +84,7 @@ def _drifted_slope(quadratic: Floats, sisters: Integers, distance: float, a: int
 
 
 @jit(forceinline=True, allocates=False)
-def _tolerance(unlinked: Unlinked, parents: Parents, distance: float) -> float:
+def sisters_variance(unlinked: Unlinked, parents: Parents, distance: float) -> float:
     """The variance that the sisters' errors add to the sample's noise, as a multiple of it."""
     sources, shares, sizes = parents
     from_sisters = 0.0
@@ -123,7 +123,7 @@ def unlinked_log_likelihood(
             b = sources[0, j] if j < n_first else sources[1, j - n_first]
             pull += drifted_entry(quadratic, sisters, distance, a, b) * inherited[j] / 2
         misfit -= inherited[i] / 2 * (_drifted_slope(quadratic, sisters, distance, a) - pull / 2)
-    return value + misfit / (1 + _tolerance(unlinked, parents, distance)) + apart - together
+    return value + misfit / (1 + sisters_variance(unlinked, parents, distance)) + apart - together
 
 
 @jit(allocates=False)
@@ -191,7 +191,7 @@ def admixture_log_likelihood(
     """
     sources, shares, sizes = parents
     n, n_first = sizes[0] + sizes[1], sizes[0]
-    tolerance = weight * _tolerance(unlinked, parents, distance)
+    tolerance = weight * sisters_variance(unlinked, parents, distance)
     weight /= 1 + tolerance
     # Rows of `work`: the sources' part of H, its Cholesky factor, and then six vectors.
     factor, share, root, slope, pull, solved = n, 2 * n, 2 * n + 1, 2 * n + 2, 2 * n + 3, 2 * n + 5
