@@ -20,6 +20,9 @@ _N_WARM_UP = 100
 _N_DRAWS = 400
 # The prior on the kinds of cross, and that on the reported proportions, count for one sample.
 _PRIOR_SAMPLES = 1.0
+# Windows measure short tracts only roughly, and that error is the same in every sample. This is its
+# standard deviation in the logarithm of an age, a little over half a step of the model's ages.
+_DATING_ERROR = 0.2
 # A drawn chance is never smaller, so that its logarithm is finite.
 _LEAST_CHANCE = 1e-12
 
@@ -68,7 +71,8 @@ def draw_composition(hypotheses: Hypotheses, rng: np.random.Generator) -> Compos
         shares.append(_with_prior(counts @ hypotheses.shares, rng))
         classes.append(_with_prior(by_class, rng))
         dated = counts @ is_dated
-        generations.append(np.exp(counts @ log_ages / dated) if dated else np.nan)
+        error = rng.normal(-(_DATING_ERROR**2) / 2, _DATING_ERROR)
+        generations.append(np.exp(counts @ log_ages / dated + error) if dated else np.nan)
     return Composition(*(np.array(each[_N_WARM_UP:]) for each in (shares, classes, generations)))
 
 
