@@ -154,8 +154,11 @@ def herd():
     return Alleles([lesson(row) for row in calls], start, np.array([0, 4000]))
 
 
-def test_the_drift_is_measured(herd):
-    assert herd.drifts(np.ones(200), np.arange(200) % 5)[0] == pytest.approx(0.05, rel=0.1)
+@pytest.mark.parametrize("step", [1, 4])
+def test_the_drift_is_measured_on_a_smaller_chip_too(herd, step):
+    calls = np.where(np.arange(4000) % step, np.int8(-1), herd.calls)
+    alleles = Alleles([lesson(row) for row in calls], herd.start, herd.bounds)
+    assert alleles.drifts(np.ones(200), np.arange(200) % 5)[0] == pytest.approx(0.05, rel=0.15)
 
 
 def test_purebreds_give_the_beta_posteriors_mean(herd):

@@ -34,14 +34,16 @@ class Alleles:
         self.calls = np.array([lesson.calls for lesson in lessons])
         self.populations = np.array([lesson.populations for lesson in lessons])
         self.shares = np.array([lesson.shares for lesson in lessons])
-        self.call_rates = np.array([np.mean(lesson.calls >= 0) for lesson in lessons])
+        # By SNP, since a cohort on a smaller chip has some SNPs in full and lacks the others.
+        self.call_rates = np.mean(self.calls >= 0, axis=0, dtype=np.float32)
 
     def drifts(self, weights: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Each population's squared difference from the teachers' frequencies, in units of Fst.
 
         It comes from products of different folds' residuals, to which their own noise adds nothing.
         """
-        variances = np.add.reduceat(self.start * (1 - self.start), self.bounds[:-1], axis=1)
+        variances = self.start * (1 - self.start) * self.call_rates**2
+        variances = np.add.reduceat(variances, self.bounds[:-1], axis=1)
         residuals, information = np.zeros_like(self.start), np.zeros(variances.shape)
         products, expected = np.zeros((2, len(self.start)))
         for fold in np.unique(folds):
@@ -60,9 +62,12 @@ class Alleles:
         learns = (self._by_population(is_teaching) >= FEWEST_TEACHERS) & (drifts > 0)[:, None]
         if not learns.any():
             return self.start
-        least = self._information(weights) / MOST_PER_REFERENCE
-        prior_alleles = np.maximum(1 / np.maximum(drifts, 1e-6)[:, None], least)
-        steps = np.repeat(np.float32(learns / prior_alleles), np.diff(self.bounds), axis=1)
+        learns, information = (
+            np.repeat(each.astype(np.float32), np.diff(self.bounds), axis=1)
+            for each in (learns, self._information(weights))
+        )
+        by_drift = 1 / np.maximum(drifts, 1e-6, dtype=np.float32)[:, None]
+        steps = learns / np.maximum(by_drift, information * self.call_rates / MOST_PER_REFERENCE)
         frequencies = self.start
         for _ in range(_EM_STEPS):
             ones, totals = self._counts(frequencies, weights)
@@ -70,8 +75,8 @@ class Alleles:
         return np.clip(frequencies, MIN_FREQUENCY, 1 - MIN_FREQUENCY)
 
     def _information(self, weights: np.ndarray) -> np.ndarray:
-        """How many alleles' worth the teachers say of each population's frequencies in a window."""
-        return self._by_population(2 * (weights * self.call_rates)[:, None, None] * self.shares**2)
+        """How many alleles' worth the teachers say of each population, at a SNP that all have."""
+        return self._by_population(2 * weights[:, None, None] * self.shares**2)
 
     def _by_population(self, values: np.ndarray) -> np.ndarray:
         """Sum values that have the shape of ``shares``, to (n_populations, n_windows)."""
