@@ -36,6 +36,10 @@ COMPARE = (
     "map.tsv --autosomes 4 --calls --folds 2 -o compared.tsv --plot confusion.png"
 )
 CLUSTER = "cluster panel.bed -k 3 --labels labels.tsv --autosomes 4 --restarts 1 --seed 1 -o found"
+SELECT = (
+    "select panel.bed -n 40 -o snps.txt --model small.model --method AutoAncestry --labels "
+    "labels.tsv --groups families.tsv --map map.tsv --autosomes 4 --calls"
+)
 DEMO = "demo --method AutoAncestry --save trial"
 FIT_JOINTLY = "fit panel.bed --labels labels.tsv --joint joint.tsv --query crosses.bed -o new.model"
 PREDICT_JOINTLY = (
@@ -96,12 +100,19 @@ def error(result, truth):
 
 def test_no_option_is_left_out():
     tried = [FIT, PREDICT, FROM_READS, SCORE, COMPARE, CLUSTER, DEMO, FIT_JOINTLY, PREDICT_JOINTLY]
-    tried += [f"fit --method {option}" for option in REFUSED]
+    tried += [SELECT, *(f"fit --method {option}" for option in REFUSED)]
+    tried += ["compile --method"]  # It takes minutes, and has tests of its own.
     for name, command in main.commands.items():
         words = {word for line in tried if line.startswith(name) for word in line.split()}
         options = [option.opts for option in command.params if option.opts[0].startswith("-")]
         # The tests of the cluster try --scheduler.
         assert [o for o in options if words.isdisjoint(o)] in ([], [["--scheduler"]])
+
+
+def test_select(run):
+    run(SELECT)
+    assert len(set(Path("snps.txt").read_text().split())) == 40
+    assert load_model("small.model").predict(read_genotypes("crosses.bed")).shape == (4, 3)
 
 
 def test_fit_writes_the_model_and_its_frequencies():

@@ -62,12 +62,12 @@ class Alleles:
         learns = (self._by_population(is_teaching) >= FEWEST_TEACHERS) & (drifts > 0)[:, None]
         if not learns.any():
             return self.start
-        learns, information = (
+        may_move, information = (
             np.repeat(each.astype(np.float32), np.diff(self.bounds), axis=1)
             for each in (learns, self._information(weights))
         )
         by_drift = 1 / np.maximum(drifts, 1e-6, dtype=np.float32)[:, None]
-        steps = learns / np.maximum(by_drift, information * self.call_rates / MOST_PER_REFERENCE)
+        steps = may_move / np.maximum(by_drift, information * self.call_rates / MOST_PER_REFERENCE)
         frequencies = self.start
         for _ in range(_EM_STEPS):
             ones, totals = self._counts(frequencies, weights)
