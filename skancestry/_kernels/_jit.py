@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numba
 from numba import extending
 
 from skancestry._kernels._disk_cache import DiskCache
+from skancestry._kernels._linking import Loop
 
 # Calls drop an intrinsic's first parameter, which no annotation can say.
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 # No loop is called through a C function pointer, so none needs that wrapper compiled.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def jit(
@@ -26,7 +26,7 @@ def jit(
     """
     if function is None:
         return partial(jit, allocates=allocates, **options)
-    compiled: Any = numba.njit(function, **{**_OPTIONS, "_nrt": allocates, **options})
+    compiled: Any = Loop(function, {**_OPTIONS, "_nrt": allocates, **options})
     compiled._cache = DiskCache(function)
     return compiled
 

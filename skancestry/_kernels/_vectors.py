@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import models, overload, register_jitable, register_model
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 from skancestry._kernels._jit import intrinsic
 
@@ -286,17 +286,13 @@ def lane_sum(typing_context: Any, vector: Any) -> Any:
 
 
 def _define(operation: Any, instruction: str) -> None:
-    @intrinsic
-    def apply(typing_context: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args, flags=("contract",))
+    @type_callable(operation)
+    def result_type(context: Any) -> Any:
+        return lambda left, right: left if isinstance(left, _VectorType) and left == right else None
 
-        return left(left, left), generate
-
-    @overload(operation)
-    def on_vectors(left, right):  # type: ignore[no-untyped-def]
-        is_ours = isinstance(left, _VectorType) and left == right
-        return (lambda left, right: apply(left, right)) if is_ours else None
+    @lower_builtin(operation, _VectorType, _VectorType)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=("contract",))
 
 
 _define(operator.add, "fadd")
