@@ -13,7 +13,13 @@ from skancestry._kernels._linking import Loop
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 # No loop is called through a C function pointer, so none needs that wrapper compiled.
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "forceinline": False,
+}
 
 
 def jit(

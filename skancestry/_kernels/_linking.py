@@ -81,15 +81,17 @@ class Loop(registry.CPUDispatcher):
 
     def as_called(self, args: tuple[Any, ...]) -> Any:
         """numba's result of compiling it for another loop, which passes these types."""
-        if args not in self._called:
-            flags = compiler.Flags()
-            self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
-            flags.no_compile = flags.no_cpython_wrapper = True
+        flags = compiler.Flags()
+        self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
+        flags.no_compile = flags.no_cpython_wrapper = True
+        # A loop that does not set fastmath takes its caller's.
+        key = args, bool(flags.fastmath)
+        if key not in self._called:
             library = _CalledCode(self.targetctx.codegen(), self.py_func.__qualname__)
             contexts = self.typingctx, self.targetctx
             result = compiler.compile_extra(
                 *contexts, self.py_func, args, None, flags, locals={}, library=library
             )
             self.targetctx.insert_user_function(result.fndesc, result.fndesc, [library])
-            self._called[args] = result
-        return self._called[args]
+            self._called[key] = result
+        return self._called[key]

@@ -85,17 +85,19 @@ def nearest_slots(state: State, span: int, slots: Integers) -> None:
 
     A `span` of 4 rounds each parent by itself, and one of 8 both together.
     """
+    units, populations = state.units, state.populations
     for slot in range(8):
-        first, best, most = slot - slot % span, 0, -2 * UNITS
+        side, best, most = slot // 4, 0, -(1 << 30)
         for i in range(state.size):
-            population, left = state.populations[i], 0
-            for side in range(first // 4, (first + span) // 4):
-                left += state.units[side, i]
-            for earlier in range(first, slot):
-                left -= UNITS_PER_SLOT * (slots[earlier] == population)
-            if left > most or (left == most and population < best):
-                best, most = population, left
+            left = units[side, i] + (span == 8) * units[1 - side, i]
+            # The lower population wins a tie.
+            rank = (left << 16) - populations[i]
+            best, most = i if rank > most else best, max(rank, most)
         slots[slot] = best
+        units[side, best] -= UNITS_PER_SLOT
+    for slot in range(8):  # Give back the units that were taken.
+        units[slot // 4, slots[slot]] += UNITS_PER_SLOT
+        slots[slot] = populations[slots[slot]]
 
 
 @jit(allocates=False)

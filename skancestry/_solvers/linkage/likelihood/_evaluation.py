@@ -26,8 +26,8 @@ from skancestry._solvers.linkage.likelihood._tracts import (
 from skancestry._solvers.linkage.likelihood._unlinked import (
     Unlinked,
     admixture_log_likelihood,
+    exact_correction,
     sisters_variance,
-    unlinked_log_likelihood,
 )
 
 
@@ -93,31 +93,49 @@ def make_likelihood(
 @jit(allocates=False)
 def log_likelihood(likelihood: Likelihood, state: State) -> float:
     """A tree must have been written as a mixture too, by `complete`."""
+    return finish_log_likelihood(likelihood, state, rough_log_likelihood(likelihood, state))
+
+
+@jit(allocates=False)
+def rough_log_likelihood(likelihood: Likelihood, state: State) -> float:
+    """The admixture model's part, which takes a small part of the time.
+
+    It leaves the likeliest inherited shares in the workspace, for `finish_log_likelihood`.
+    """
+    linked, unlinked, _, weights, work = likelihood
+    sizes = list_parents(state, work.sources, work.shares)
+    blended = blended_part(linked, state)
+    weight = blended + (1 - blended) * weights.admixture
+    if not weight:
+        return 0.0
+    inherited = work.numbers[-1]
+    for i in range(sizes[0] + sizes[1]):
+        inherited[i] = 0.0
+    parents, distance = (work.sources, work.shares, sizes), unlinked.distances[state.distance]
+    return admixture_log_likelihood(
+        unlinked, parents, distance, state.rate, weight, work.numbers, inherited
+    )
+
+
+@jit(allocates=False)
+def finish_log_likelihood(likelihood: Likelihood, state: State, rough: float) -> float:
+    """The whole, straight after `rough_log_likelihood` has returned `rough` for this state."""
     linked, unlinked, homozygosity, weights, work = likelihood
     sources, shares, distance = work.sources, work.shares, unlinked.distances[state.distance]
     sizes = list_parents(state, sources, shares)
     parents = sources, shares, sizes
-    inherited = work.numbers[-1]
-    for i in range(sizes[0] + sizes[1]):
-        inherited[i] = 0.0
     if not linked.near.size:
-        value = unlinked_log_likelihood(
-            unlinked, parents, distance, state.rate, work.numbers, inherited
-        )
+        value = rough + exact_correction(unlinked, parents, distance, work.numbers[-1])
         counted_part = 1 / (1 + sisters_variance(unlinked, parents, distance))
-        return value + homozygosity_term(homozygosity, parents, distance, counted_part)
-    value = tract_log_likelihood(linked, work.cache, state, parents, work.vectors)
-    blended = blended_part(linked, state)
-    for side in range(2 if weights.unknown_gain else 0):
-        unknown = 0.0
-        for i in range(sizes[side]):
-            unknown += shares[side, i] * (unlinked.sisters[sources[side, i]] == sources[side, i])
-        value += (
-            (1 - blended) * unknown * (weights.unknown_gain - (1 - unknown) * weights.mosaic_gain)
-        )
-    weight = blended + (1 - blended) * weights.admixture
-    if weight:
-        value += admixture_log_likelihood(
-            unlinked, parents, distance, state.rate, weight, work.numbers, inherited
-        )
-    return weights.power * value + homozygosity_term(homozygosity, parents, distance, 1.0)
+    else:
+        value = rough + tract_log_likelihood(linked, work.cache, state, parents, work.vectors)
+        followed = 1 - blended_part(linked, state)
+        for side in range(2 if weights.unknown_gain else 0):
+            unknown = 0.0
+            for i in range(sizes[side]):
+                source = sources[side, i]
+                unknown += shares[side, i] * (unlinked.sisters[source] == source)
+            gain = weights.unknown_gain - (1 - unknown) * weights.mosaic_gain
+            value += followed * unknown * gain
+        value, counted_part = weights.power * value, 1.0
+    return value + homozygosity_term(homozygosity, parents, distance, counted_part)

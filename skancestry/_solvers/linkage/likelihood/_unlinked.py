@@ -96,21 +96,15 @@ def sisters_variance(unlinked: Unlinked, parents: Parents, distance: float) -> f
 
 
 @jit(fastmath=True, allocates=False)
-def unlinked_log_likelihood(
-    unlinked: Unlinked,
-    parents: Parents,
-    distance: float,
-    rate: int,
-    work: Floats,
-    inherited: Floats,
+def exact_correction(
+    unlinked: Unlinked, parents: Parents, distance: float, inherited: Floats
 ) -> float:
-    """The quadratic's integral, corrected at the likeliest inherited shares by the exact SNPs.
+    """What the exact SNPs add to the quadratic's integral, at the likeliest `inherited` shares.
 
     The quadratic is used only for what it does well: to find those shares and their spread.
     """
     sources, _shares, sizes = parents
     n_first, n = sizes[0], sizes[0] + sizes[1]
-    value = admixture_log_likelihood(unlinked, parents, distance, rate, 1.0, work, inherited)
     apart, together = _exact_log_likelihoods(unlinked, sources, inherited, sizes, distance)
     quadratic, sisters, misfit = (
         unlinked.exact_quadratic,
@@ -123,7 +117,7 @@ def unlinked_log_likelihood(
             b = sources[0, j] if j < n_first else sources[1, j - n_first]
             pull += drifted_entry(quadratic, sisters, distance, a, b) * inherited[j] / 2
         misfit -= inherited[i] / 2 * (_drifted_slope(quadratic, sisters, distance, a) - pull / 2)
-    return value + misfit / (1 + sisters_variance(unlinked, parents, distance)) + apart - together
+    return misfit / (1 + sisters_variance(unlinked, parents, distance)) + apart - together
 
 
 @jit(allocates=False)

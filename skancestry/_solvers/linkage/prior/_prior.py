@@ -126,6 +126,8 @@ def _log_names(weights: np.ndarray, unknown_chance: float) -> np.ndarray:
 @jit(allocates=False)
 def log_prior(prior: Prior, state: State) -> float:
     """Up to a constant. A tree must have been written as a mixture too, by `complete`."""
+    if state.distance >= len(prior.distances):
+        return -np.inf
     value, n_unknown = prior.distances[state.distance], 0
     for i in range(state.size):
         value += prior.sources[state.populations[i]]

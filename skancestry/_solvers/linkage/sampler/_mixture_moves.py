@@ -28,6 +28,7 @@ _RENAME = 0.88
 _AMOUNTS = np.array([1, 2, 2, 3, 4, 4, 8, 16])
 # The part of a tree's units that a jump gives to any population, so that all mixtures are in reach.
 _LEAK = 0.02
+_LOG_KEPT = np.log1p(-_LEAK)
 _FACTORIALS = np.cumprod(np.maximum(np.arange(UNITS + 1.0), 1))
 
 
@@ -39,6 +40,16 @@ def pick(weights: Floats, left: float) -> int:
         if left < 0:
             return index
     return len(weights) - 1
+
+
+@jit
+def _raised(base: float, n_units: int) -> float:
+    """``base ** n_units``, by a fixed number of squarings, which leaves no branch to miss."""
+    power = 1.0
+    for bit in range(7):
+        power *= base if n_units >> bit & 1 else 1.0
+        base *= base
+    return power
 
 
 @jit
@@ -65,7 +76,7 @@ def propose_mixture(state: State, proposal: Floats, rng: np.random.Generator) ->
         fewest = min(units[0, i], units[1, i], units[0, j], units[1, j])
         return 1.0 * (fewest >= 0 and units[0, i] + units[1, i] > 0)
     if move >= _RENAME:
-        state.rate += (-2, -1, 1, 2)[int(u * 4)]
+        state.rate += (-5, -3, -2, -1, 1, 2, 3, 5)[int(u * 8)]
         return 1.0 * (0 <= state.rate < len(GENERATIONS))
     if _SPLIT <= move < _MERGE:
         if i == j:
@@ -96,6 +107,32 @@ def propose_mixture(state: State, proposal: Floats, rng: np.random.Generator) ->
 
 
 @jit
+def _draw_units(
+    state: State, span: int, guide: Floats, counts: Integers, rng: np.random.Generator
+) -> bool:
+    """Fill an empty mixture from its slots. False if it has no room. `counts` is scratch."""
+    for side in range(2):
+        # The units that do not leak come in runs, whose lengths are geometric.
+        n_leaked, place = 0, int(np.log(1 - rng.random()) / _LOG_KEPT)
+        while place < UNITS:
+            if not add_units(state, side, pick(guide, rng.random()), 1):
+                return False
+            n_leaked, place = n_leaked + 1, place + 1 + int(np.log(1 - rng.random()) / _LOG_KEPT)
+        for slot in range(span):
+            counts[slot] = 0
+        bits = 0
+        for unit in range(UNITS - n_leaked):
+            # One random number has three bits for each of 16 units.
+            bits = bits >> 3 if unit % 16 else int(rng.random() * 2.0**48)
+            counts[bits & span - 1] += 1
+        for slot in range(span):
+            population = state.slots[(4 * side & -span) + slot]
+            if counts[slot] and not add_units(state, side, population, counts[slot]):
+                return False
+    return True
+
+
+@jit
 def propose_jump(state: State, guide: Floats, nearest: Integers, rng: np.random.Generator) -> float:
     """From a tree to a mixture that rounds to it, or back to the tree in any order of its slots.
 
@@ -105,18 +142,11 @@ def propose_jump(state: State, guide: Floats, nearest: Integers, rng: np.random.
     span, rates = (4, SEPARATE_RATES) if rng.random() < 0.5 else (8, POOLED_RATES)
     if was_tree:
         state.size, state.rate = 0, pick(rates, rng.random())
-        for unit in range(2 * UNITS):
-            side, u = unit // UNITS, rng.random()
-            own = slots[
-                4 * side // span * span + int(max(u - _LEAK, 0.0) / (1 - _LEAK) * span) % span
-            ]
-            if not add_units(
-                state, side, pick(guide, u / _LEAK) if u < _LEAK else own, np.int64(1)
-            ):
-                return 0.0
+        if not _draw_units(state, span, guide, nearest, rng):
+            return 0.0
     nearest_slots(state, span, nearest)
     for slot in range(0 if was_tree else 8):
-        other = slot - int(rng.random() * (slot % span + 1))
+        other = slot - int(rng.random() * ((slot & span - 1) + 1))
         slots[slot] = slots[other]
         slots[other] = nearest[slot]
     state.is_tree = not was_tree
@@ -131,9 +161,11 @@ def propose_jump(state: State, guide: Floats, nearest: Integers, rng: np.random.
                 n_nearest += nearest[slot] == population
             n_matched += min(n_slots, n_nearest)
             chance = (1 - _LEAK) * n_slots / span + _LEAK * guide[population]
-            odds /= _FACTORIALS[n_slots]
+            n_units, ways = 0, _FACTORIALS[n_slots]
             for side in range(first // 4, (first + span) // 4):
-                odds *= chance ** np.int64(state.units[side, i]) / _FACTORIALS[state.units[side, i]]
+                n_units += state.units[side, i]
+                ways *= _FACTORIALS[state.units[side, i]]
+            odds *= _raised(chance, n_units) / ways
         if n_matched < span:
             return 0.0
     return 1 / odds if was_tree else odds

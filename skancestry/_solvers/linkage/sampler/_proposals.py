@@ -13,10 +13,11 @@ def uniform_proposal(n_populations: int) -> np.ndarray:
 
 def similar_proposal(distances: np.ndarray) -> np.ndarray:
     """Propose a population's r-th nearest neighbour in proportion to 1 / r."""
-    is_self = np.eye(len(distances), dtype=bool)
-    ranks = np.argsort(np.argsort(np.where(is_self, -np.inf, distances), axis=1), axis=1)
-    weights = ~is_self / np.maximum(ranks, 1)
-    return weights / weights.sum(axis=1, keepdims=True)
+    everyone = np.arange(len(distances))
+    neighbours = np.argsort(np.where(everyone[:, None] == everyone, -np.inf, distances))[:, 1:]
+    by_rank, proposal = 1 / everyone[1:], np.zeros(distances.shape)
+    proposal[everyone[:, None], neighbours] = by_rank / by_rank.sum()
+    return proposal
 
 
 def likely_populations(tables: np.ndarray) -> np.ndarray:

@@ -43,6 +43,8 @@ _AGREEMENT = 0.35
 _STABLE_SHARE = 0.007
 # A mixture has more states than a tree, and its chains take smaller steps.
 _SLOWER_WHEN_OLD = 3
+NM = 2
+MIXP = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,9 +84,8 @@ def simple_crosses(target: Target) -> np.ndarray:
     The result has shape (n_distances, n_crosses). The purebreds come first, in the sources' order.
     """
     prior = target.prior
-    trees = _simple_trees(len(prior.sources), prior.n_known, len(prior.distances)).copy()
-    score_trees(target, trees.ravel())
-    return trees
+    trees = _simple_trees(len(prior.sources), prior.n_known, len(prior.distances))
+    return score_trees(target, trees.flatten()).reshape(trees.shape)
 
 
 @lru_cache(maxsize=64)
@@ -105,7 +106,7 @@ def sample_states(
     modes, starts = _find_modes(target, trees.ravel(), shares, effort, rng)
     states, n_draws = np.resize(starts, effort.n_chains), -(-effort.n_draws // effort.n_chains)
     is_old = GENERATIONS[states["rate"] * (states["is_tree"] == 0)].max() > OLD_GENERATIONS
-    slowness = _SLOWER_WHEN_OLD if is_old else 1
+    slowness = _SLOWER_WHEN_OLD if is_old and target.likelihood.linked.near.size else 1
     length = max(slowness * effort.shortest, n_draws)
     draws, n_accepted = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
     while length < slowness * effort.longest and not agree_on_shares(draws):
@@ -123,16 +124,18 @@ def _find_modes(
     n_chains = max(effort.n_chains, 2)
     best_tree = trees[[trees["log_posterior"].argmax()]]
     guide = target.proposal.mean(axis=0)
-    drawn = np.searchsorted(
-        np.cumsum(guide**2),
-        rng.random((n_chains - 1 - target.prior.has_mixtures, 8)) * (guide @ guide),
-    )
-    pilots = [best_tree, tree_states(drawn)]
-    if target.prior.has_mixtures:
-        pilots.append(mixture_state(shares, _FIRST_RATE))
     n_steps = max(effort.pilot, _PILOT_DRAWS)
     schedule = _FIRST_POWER, n_steps, n_steps, _PILOT_DRAWS
-    visited = run_chains(target, NO_MODES, np.concatenate(pilots), *schedule, rng)[0]
+    n_trees = n_chains - 1 - target.prior.has_mixtures
+    slots = np.searchsorted(np.cumsum(guide**2), rng.random((n_trees, 8)) * (guide @ guide))
+    of_mixture = np.empty((0, _PILOT_DRAWS), STATE)
+    if target.prior.has_mixtures:
+        start = mixture_state(shares, _FIRST_RATE)
+        ms = _FIRST_POWER, int(n_steps * MIXP), int(n_steps * MIXP), _PILOT_DRAWS
+        of_mixture = run_chains(target, NO_MODES, start, *ms, rng)[0]
+        slots[:NM] = of_mixture["slots"][0, ::-5][:n_trees][:NM]
+    pilots = np.concatenate([best_tree, tree_states(slots)])
+    visited = np.concatenate([run_chains(target, NO_MODES, pilots, *schedule, rng)[0], of_mixture])
 
     found = np.concatenate([trees, visited.ravel()])
     least = found["log_posterior"].max() - _NEGLIGIBLE

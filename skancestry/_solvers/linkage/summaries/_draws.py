@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from skancestry._kernels import jit
 from skancestry._solvers._error import least_misassigned
-from skancestry._solvers.linkage._state import GENERATIONS, parent_shares
+from skancestry._solvers.linkage._state import GENERATIONS, MAX_POPULATIONS, UNITS
 from skancestry._solvers.linkage.summaries._classes import BACKCROSS, HYBRID_CLASSES, hybrid_classes
 
 # The number of whatever the panel lacks. As an index, it is a last column after the populations.
@@ -45,13 +46,15 @@ class AncestryDraws:
         cls, states: np.ndarray, copies: np.ndarray, unlike: np.ndarray, populations: np.ndarray
     ) -> AncestryDraws:
         """From the states and their genomes. `populations` has each source's, or `UNKNOWN`."""
-        parents = parent_shares(states, len(populations))
-        present = np.unique(populations[parents.any(axis=(0, 1))])
-        merging = (populations[:, None] == present).astype(float)
+        is_present = np.zeros(len(populations), bool)
+        is_present[states["populations"][np.arange(MAX_POPULATIONS) < states["size"][:, None]]] = 1
+        present = np.unique(populations[is_present])
+        columns = np.searchsorted(present, populations)
+        copies, parents = _by_population(states, copies, columns, len(present))
         return cls(
             populations=present,
-            copies=copies @ merging,
-            parents=parents @ merging,
+            copies=copies,
+            parents=parents,
             unlike=unlike,
             generations=np.where(states["is_tree"], np.nan, GENERATIONS[states["rate"]]),
         )
@@ -112,3 +115,19 @@ class AncestryDraws:
         order = np.arange(2) ^ self.are_mirrored(typical)[:, None]
         copies = np.sort(np.take_along_axis(self.copies, order[..., None], axis=1), axis=0)
         return np.array([least_misassigned(copies[:, side]) for side in range(2)])
+
+
+@jit
+def _by_population(
+    states: np.ndarray, copies: np.ndarray, columns: np.ndarray, n_columns: int
+) -> np.ndarray:
+    """The copies' shares and the parents', with each source's added to its one of `columns`."""
+    merged = np.zeros((2, len(states), 2, n_columns))
+    for draw in range(len(states)):
+        state = states[draw]
+        for i in range(state.size):
+            source = state.populations[i]
+            for side in range(2):
+                merged[0, draw, side, columns[source]] += copies[draw, side, source]
+                merged[1, draw, side, columns[source]] += state.units[side, i] / UNITS
+    return merged

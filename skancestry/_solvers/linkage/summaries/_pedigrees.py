@@ -116,9 +116,12 @@ def nearest_trees(
     slots, classes = populations[states["slots"]], draws.classes
     is_pure = classes == PUREBRED
     slots[is_pure] = draws.populations[draws.shares[is_pure].argmax(axis=1), None]
-    by_tree = (slots.reshape(-1, 2, 4, 1) == draws.populations).mean(axis=2)
-    is_near = np.abs(by_tree - draws.parents).sum(axis=2).max(axis=1) / 2 <= _NEAR_TREE
-    return slots, (classes != OLD) & (is_near | is_pure | (classes == F1) | (classes == F2))
+    is_tree = (states["is_tree"] == 1) | is_pure | (classes == F1) | (classes == F2)
+    if len(others := np.flatnonzero(~is_tree & (classes != OLD))):
+        by_tree = (slots[others].reshape(-1, 2, 4, 1) == draws.populations).mean(axis=2)
+        missed = np.abs(by_tree - draws.parents[others]).sum(axis=2).max(axis=1) / 2
+        is_tree[others] = missed <= _NEAR_TREE
+    return slots, is_tree
 
 
 def likeliest_tree(
