@@ -11,6 +11,7 @@ from skancestry._cli._options import (
     reference_options,
     scheduler_option,
 )
+from skancestry._cli._start_up import import_scikit_learn
 
 
 @click.command(short_help="Learn the populations from a reference panel.", epilog=METHODS_HELP)
@@ -71,6 +72,7 @@ def fit(scheduler: str | None, **options: Any) -> None:
     The default and Admixture also learn from genotype likelihoods, or from a table of allele
     frequencies.
     """
+    import_scikit_learn()
     from skancestry._cli._fitting import Fitting
 
     with cluster(scheduler):

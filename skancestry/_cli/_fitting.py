@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skancestry import Admixture, VariantMatcher, model_selection, save_model
+from skancestry import Admixture, VariantMatcher, save_model
 from skancestry._cli._cohort import adapt_to
 from skancestry._cli._console import progress, say, say_table, warn
 from skancestry._cli._files import check_outputs
@@ -23,6 +23,7 @@ from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import min_calls
 from skancestry._estimators._frequency_panel import FitsFrequencies
 from skancestry._estimators._likelihood_input import is_too_shallow
+from skancestry._estimators._panel_check import RELATED, check_panel
 from skancestry._estimators.genetic._cohort import LearnsFromCohort
 from skancestry._genotypes import Genotypes
 from skancestry._kernels import concatenate
@@ -35,7 +36,6 @@ from skancestry.io._atomic import all_or_none
 from skancestry.io._frequencies import holds_frequencies
 from skancestry.io._read import name_files
 from skancestry.io._results import is_q_file, results_writer
-from skancestry.model_selection._panel_check import RELATED
 
 # The terminal lists at most so many doubtful references.
 _MOST_SUSPECTS = 40
@@ -215,7 +215,7 @@ def fit_with_progress(estimator: Any, panel: Genotypes, groups: Any = None) -> N
 def _say_suspects(estimator: Any, references: Genotypes, groups: Any) -> None:
     try:
         with progress("Checking the references"):
-            suspects = model_selection.check_panel(references, references.labels, groups)
+            suspects = check_panel(references, references.labels, groups)
     except ValueError as error:  # The model is good without the check.
         warn(f"The references were not checked. {error}")
         return

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from skancestry._cli._options import FILE, autosomes_option, calls_option, cluster, scheduler_option
+from skancestry._cli._start_up import import_scikit_learn
 
 _SMALL = click.FloatRange(0, 0.5, min_open=True, max_open=True)
 
@@ -120,6 +121,7 @@ def predict(scheduler: str | None, **options: Any) -> None:
     references, or a BAM or CRAM file. Files of the same samples on different chromosomes are read
     as one. A sample with too few calls gets a flag and empty shares.
     """
+    import_scikit_learn()
     from skancestry._cli._prediction import Prediction
 
     with cluster(scheduler):

@@ -8,6 +8,7 @@ import click
 
 from skancestry._cli._console import say, say_table, warn
 from skancestry._cli._options import FILE
+from skancestry._cli._start_up import import_scikit_learn
 from skancestry._wording import counted, some_of
 
 _FORMATS = {"n": ",d", "error": ".1%", "bias": "+.1%", "coverage": ".1%", "n_false": ",d"}
@@ -25,6 +26,7 @@ def score(result: Path, truth: Path, output: Path | None) -> None:
     TRUTH has sample IDs with their populations or shares, in any form that --labels takes.
     Coverage needs a RESULT that was made with --intervals.
     """
+    import_scikit_learn()
     import pandas as pd
 
     from skancestry._cli._files import check_outputs

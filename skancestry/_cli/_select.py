@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from skancestry._cli._options import FILE, METHODS_HELP, reference_options
+from skancestry._cli._start_up import import_scikit_learn
 
 
 @click.command(short_help="Choose a small panel of SNPs.", epilog=METHODS_HELP)
@@ -42,6 +43,7 @@ def select(**options: Any) -> None:
     Also states the error to expect of them. For that, the choice and the fit are repeated without
     some families, and tested on crosses bred from those.
     """
+    import_scikit_learn()
     from skancestry._cli._selecting import Selecting
 
     Selecting(**options).run()

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.metrics import auc, roc_curve
 
 from skancestry._solvers.validation._breeding import TREES
 from skancestry.metrics._inputs import estimate_frame, paired_shares
@@ -158,6 +157,9 @@ def ancestor_roc(y_true: ArrayLike, y_pred: ArrayLike) -> AncestorROC:
     >>> ancestor_roc([[0.5, 0.5, 0]], [[0.7, 0.1, 0.2]]).area
     0.5
     """
+    # This import is slow, and the commands load this module without calling this function.
+    from sklearn.metrics import auc, roc_curve
+
     true, estimated = paired_shares(y_true, y_pred)
     is_ancestor = true.to_numpy().ravel() > 0
     if is_ancestor.all():

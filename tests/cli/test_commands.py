@@ -34,6 +34,20 @@ def test_help_imports_nothing_slow():
     assert output.endswith("set()\n")
 
 
+def test_the_commands_put_off_scipy_stats_until_it_is_used():
+    script = (
+        "import sys; from skancestry._cli._start_up import import_scikit_learn\n"
+        "import_scikit_learn()\n"
+        "import skancestry._auto, skancestry._cli._fitting, skancestry._cli._prediction\n"
+        "print('scipy.stats' in sys.modules)\n"
+        "from sklearn.preprocessing import quantile_transform\n"
+        "print(quantile_transform([[1], [2], [4]], n_quantiles=3, output_distribution='normal')[1])"
+    )
+    home = Path(skancestry.__file__).parents[1]
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=home)
+    assert output == "False\n[0.]\n"
+
+
 def test_a_method_takes_any_case_and_parameters():
     estimator = make_estimator("ADMIXTURE:solver=em, tol=1e-3,shrinkage=false,n_jobs=None")
     assert estimator.get_params() == Admixture(solver="em", tol=1e-3, shrinkage=False).get_params()

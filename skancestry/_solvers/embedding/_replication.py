@@ -1,6 +1,6 @@
 """Tell structure, which runs through the whole genome, from linkage, which is local."""
 
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from skancestry._solvers.embedding._axes import Axes
 from skancestry._solvers.embedding._standardised import Standardised
@@ -25,4 +25,4 @@ def replicates(axes: Axes) -> bool:
         return True
     ratio = (second.t_dot(vector) ** 2).sum() * (X.shape[0] - 1) / second.total
     n_snps = axes.remainders.n_snps[-1] / 2
-    return bool(chi2.sf(ratio * n_snps, n_snps) < _LEVEL)
+    return bool(chdtrc(n_snps, ratio * n_snps) < _LEVEL)
