@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
+
+from skancestry._kernels import jit
 
 
 class Copies(NamedTuple):
@@ -21,14 +24,11 @@ def unordered_to_copies(weights: np.ndarray, pairs: np.ndarray, n_states: int) -
     heaviest pair, in the order that changes the ancestry of the fewest copies.
     """
     best = pairs[:, weights.argmax(axis=1)]
-    turns = np.cumsum(np.append(False, _is_reversed(best[:, 1:], best[:, :-1])))
+    turns = np.cumsum(np.append(False, _is_reversed(*best[:, 1:], *best[:, :-1])))
     paths = np.where(turns % 2, best[::-1], best)
 
-    windows, codes = np.nonzero(weights)
-    held = pairs[:, codes]
-    held = np.where(_is_reversed(held, paths[:, windows]), held[::-1], held)
     totals = np.zeros((2, len(weights), n_states))
-    np.add.at(totals, (np.arange(2)[:, None], windows, held), weights[windows, codes])
+    _add_to_copies(np.ascontiguousarray(weights, float), pairs, np.ascontiguousarray(paths), totals)
     return Copies(totals / totals.sum(axis=2, keepdims=True), paths)
 
 
@@ -39,6 +39,23 @@ def by_copy(posteriors: np.ndarray) -> Copies:
     return unordered_to_copies(weights, pairs, posteriors.shape[1])
 
 
-def _is_reversed(pairs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Return whether each of `pairs` matches its target better with its two members swapped."""
-    return (pairs[::-1] == targets).sum(axis=0) > (pairs == targets).sum(axis=0)
+@jit
+def _add_to_copies(
+    weights: np.ndarray, pairs: np.ndarray, paths: np.ndarray, totals: np.ndarray
+) -> None:
+    """Add each pair's weight to the two copies, in the order that best matches their paths."""
+    for window in range(len(weights)):
+        for code in range(pairs.shape[1]):
+            first, second = pairs[0, code], pairs[1, code]
+            if _is_reversed(first, second, paths[0, window], paths[1, window]):
+                first, second = second, first
+            totals[0, window, first] += weights[window, code]
+            totals[1, window, second] += weights[window, code]
+
+
+@register_jitable
+def _is_reversed(first: Any, second: Any, first_target: Any, second_target: Any) -> Any:
+    """Return whether a pair matches its target better when swapped. It also takes arrays."""
+    kept = 1 * (first == first_target) + (second == second_target)
+    swapped = 1 * (second == first_target) + (first == second_target)
+    return swapped > kept
