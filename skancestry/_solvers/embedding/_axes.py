@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skancestry._kernels import Matrix, record
+from skancestry._solvers.embedding._absent_snps import without_absent_snps
 from skancestry._solvers.embedding._standardised import Standardised
 from skancestry._solvers.embedding._tracy_widom import Remainders
 
@@ -41,15 +42,14 @@ class Projection:
         return replace(self, enlargement=self.enlargement * factors)
 
     def _block_scores(self, X: Matrix) -> np.ndarray:
-        loadings = self.loadings.astype(float)
-        missing = X.missing()
-        targets = X.dot(loadings * self.scale[:, None], self.mean)
-        present = ~missing.all(axis=0)
-        loadings, missing = loadings[present], missing[:, present]
+        X, called = without_absent_snps(X)
+        loadings = self.loadings[called].astype(float)
+        targets = X.dot(loadings * self.scale[called, None], self.mean[called])
         normal = loadings.T @ loadings + _RIDGE * np.eye(loadings.shape[1])
         scores = np.linalg.solve(normal, targets.T).T
+        missing = X.missing()
         for row in np.flatnonzero(missing.any(axis=1)):
-            lost = loadings[missing[row]]
+            lost = loadings.compress(missing[row], axis=0)
             scores[row] = np.linalg.solve(normal - lost.T @ lost, targets[row])
         return scores
 

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import linkage, to_tree
 from scipy.spatial.distance import cdist
 
 from skancestry._kernels import Matrix, record
+from skancestry._solvers.embedding._absent_snps import without_absent_snps
 from skancestry._solvers.embedding._axes import Axes
 from skancestry._solvers.embedding._replication import replicates
 from skancestry._solvers.embedding._standardised import (
@@ -43,8 +44,12 @@ class SpectralGraph:
 
         Missing calls scale all of a sample's similarities alike, which the normalisation removes.
         """
-        values = np.nan_to_num((X.to_array() - self.mean) * self.scale**2, copy=False)
-        products = self.references.dot(values.T, self.mean).T
+        X, called = without_absent_snps(X)
+        mean = self.mean[called]
+        values = np.subtract(X.to_array().T, mean[:, None], order="C")
+        values *= self.scale[called, None] ** 2
+        values[np.isnan(values)] = 0
+        products = self.references.take(columns=called).dot(values, mean).T
         return _unit_rows(similarities(products) @ self.weights)
 
     def clusters(self, X: Matrix) -> np.ndarray:
