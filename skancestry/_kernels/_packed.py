@@ -311,6 +311,11 @@ def center_gram(gram: np.ndarray) -> None:
 def _gather(planes: np.ndarray, source: np.ndarray) -> np.ndarray:
     """Select columns: bit j of the result is bit ``source[j]``, or zero where that is negative."""
     source = np.array(source, np.int64)
+    # A few columns lie in a few words, so only those are transposed below.
+    if len(source) < planes.shape[2]:
+        used, places = np.unique(np.maximum(source, 0) // 64, return_inverse=True)
+        planes = planes.take(used, axis=2)
+        source = np.where(source < 0, source, 64 * places + source % 64)
     out = np.empty((*planes.shape[:2], n_words(len(source))), np.uint64)
 
     def copy(start: int, stop: int) -> None:

@@ -122,21 +122,21 @@ def breed(
     offspring = []
     shares = []
     ancestry = []
-    snps = np.arange(X.shape[1])
     for pedigree, (rows, parts) in zip(pedigrees, ancestors):
-        copies = _two_copies(X.take(rows=rows), rng)
+        forebears = X.take(rows=rows)
+        coins = None if X.is_phased else rng.integers(2, size=forebears.shape, dtype=bool)
         if isinstance(pedigree, OldMixture):
             origins = meiosis.old_origins(parts, pedigree.generations)
         else:
             origins = meiosis.origins(len(rows))
-        child = PackedMatrix.from_haplotypes(copies.take(origins * len(snps) + snps)[None])
+        child = PackedMatrix.from_haplotypes(_inherited_alleles(forebears, origins, coins)[None])
         offspring.append(child if X.is_phased else child.without_phase())
         shares.append(np.bincount(origins.ravel() >> 1, minlength=len(rows)) @ Y[rows])
         if with_ancestry:
             ancestry.append(main[rows].astype(np.int16)[origins >> 1])
     return Crosses(
         concatenate(offspring),
-        np.array(shares) / (2 * len(snps)),
+        np.array(shares) / (2 * X.shape[1]),
         pedigree_shares,
         np.array(ancestry) if with_ancestry else None,
     )
@@ -223,13 +223,18 @@ class _Meiosis:
     def _spread(self, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """Expand values by stretch, each starting at one of `edges`, to values by column."""
         lengths = np.diff(edges, append=len(self.morgans))
-        return np.repeat(values, lengths, axis=-1)[..., self.place]
+        return np.repeat(values, lengths, axis=-1).take(self.place, axis=-1)
 
 
-def _two_copies(X: Matrix, rng: np.random.Generator) -> np.ndarray:
-    """The haplotypes, (n, 2, n_snps), or without a phase the alleles in random order."""
-    if X.is_phased:
-        return X.haplotypes()
-    calls = X.calls()
-    first = (calls >> 1) + ((calls == 1) & rng.integers(2, size=calls.shape, dtype=bool))
-    return np.stack([first, np.where(calls < 0, calls, calls - first)], axis=1)
+def _inherited_alleles(X: Matrix, origins: np.ndarray, coins: np.ndarray | None) -> np.ndarray:
+    """The alleles, (2, n_snps), of the haplotypes of X that `origins` names at each SNP.
+
+    Without a phase, `coins` says for each call whether its first copy has the counted allele.
+    """
+    snps = np.arange(X.shape[1])
+    if coins is None:
+        return X.haplotypes().take(origins * len(snps) + snps)
+    places = (origins >> 1) * len(snps) + snps
+    calls = X.calls().take(places)
+    is_second_copy = (origins & 1).astype(bool)
+    return (calls >> 1) + ((calls == 1) & (coins.take(places) ^ is_second_copy))
