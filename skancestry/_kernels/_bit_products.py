@@ -1,4 +1,4 @@
-"""The inner product of two rows of bit planes, written as vector code for LLVM.
+"""Operations on bits, written as vector code for LLVM, above all the product of two packed rows.
 
 With z = x - 1, each SNP adds 1 - z z' (0, 1 or 2) to a bit-sliced counter, whose overflow
 alone needs a popcount: one for every four vectors, where the plain formula needs eight.
@@ -29,6 +29,21 @@ def lowest_bit(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, args: builder.cttz(
         args[0], cgutils.false_bit
     )
+
+
+@intrinsic
+def bit_of_each_byte(context: Any, address: Any, mask: Any) -> Any:
+    """A word whose bit k says whether byte k, of the 64 from ``address``, has the bit ``mask``."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), 64)
+        values = builder.load(builder.inttoptr(args[0], vector.as_pointer()), align=1)
+        one = builder.insert_element(vector(None), args[1], ir.IntType(32)(0))
+        masks = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), 64)(None))
+        is_set = builder.icmp_unsigned("!=", builder.and_(values, masks), vector(None))
+        return builder.bitcast(is_set, ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint8), generate
 
 
 @intrinsic

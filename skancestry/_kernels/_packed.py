@@ -55,7 +55,7 @@ def pack_calls(calls: np.ndarray) -> np.ndarray:
     planes = np.empty((n, 2, n_words(p)), np.uint64)
     # Pad with heterozygotes, which set no bit.
     padded[:, :p], padded[:, p:] = calls, 1
-    loops.pack_sample_rows(padded.view(np.uint64), planes.view(np.uint8))
+    loops.pack_sample_rows(padded, planes)
     return planes
 
 

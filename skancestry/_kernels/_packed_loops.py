@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from skancestry._kernels._bit_products import WORDS_PER_STEP, lowest_bit, popcount, row_product
+from skancestry._kernels._bit_products import (
+    WORDS_PER_STEP,
+    bit_of_each_byte,
+    lowest_bit,
+    popcount,
+    row_product,
+)
 from skancestry._kernels._jit import jit
 
 # Unsigned constants keep numba from promoting bit arithmetic to floats.
@@ -16,10 +22,6 @@ SIX = np.uint64(6)
 LAST_BIT = np.uint64(63)
 # A mask that selects one bit of each of eight bytes at once.
 _LOW_BIT_OF_EACH_BYTE = np.uint64(0x0101010101010101)
-# Multiplying by this gathers the low bit of each of a word's bytes into its top byte.
-_GATHER = np.uint64(0x0102040810204080)
-# The shift that brings that byte down.
-_TOP_BYTE = np.uint64(56)
 # The Gram matrix is accumulated over this many words of each row at a time, for the cache.
 _GRAM_WORDS = 1024
 # Its correction for missing calls expands this many words to floats at a time.
@@ -51,15 +53,12 @@ def expand(planes: np.ndarray, first_row: int, first_word: int, center: Any, out
 
 @jit
 def pack_sample_rows(calls: np.ndarray, planes: np.ndarray) -> None:
-    """Write int8 calls, viewed as words of eight, as the planes' bytes.
-
-    A product moves the low bit of each of a word's bytes into its top byte.
-    """
+    """Write contiguous int8 calls, 64 for each word, as bit planes."""
     for i in range(len(calls)):
-        row, homozygous, high = calls[i], planes[i, 0], planes[i, 1]
-        for w in range(len(row)):
-            homozygous[w] = ((~row[w] & _LOW_BIT_OF_EACH_BYTE) * _GATHER) >> _TOP_BYTE
-            high[w] = (((row[w] >> ONE) & _LOW_BIT_OF_EACH_BYTE) * _GATHER) >> _TOP_BYTE
+        row = uint64(calls.ctypes.data) + uint64(i * calls.shape[1])
+        for w in range(planes.shape[2]):
+            planes[i, 0, w] = ~bit_of_each_byte(row + uint64(64 * w), 1)
+            planes[i, 1, w] = bit_of_each_byte(row + uint64(64 * w), 2)
 
 
 @jit

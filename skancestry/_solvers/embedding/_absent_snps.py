@@ -6,7 +6,7 @@ from skancestry._kernels import Matrix
 
 
 def without_absent_snps(X: Matrix) -> tuple[Matrix, np.ndarray | slice]:
-    """Return X at the SNPs that have a call, and their index. The others add nothing to a product."""
+    """Return X at the SNPs that have a call, and their index. The rest add nothing to products."""
     is_absent = X.missing().all(axis=0)
     # A matrix cannot do without columns altogether.
     if not is_absent.any() or is_absent.all():

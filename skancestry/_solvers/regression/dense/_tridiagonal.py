@@ -57,10 +57,10 @@ def _reduce(X: Centered) -> np.ndarray:
         lifted_gram(X, X.gram()), lower=True, lwork=_WORKSPACE * n, overwrite_a=True
     )
     reduction = np.zeros((n + 2, n))
-    reduction[0, 0] = 1
+    # A tridiagonal form is a Hessenberg form, whose routine builds Q in place.
+    reduction[:n] = lapack.dorghr(reflectors, factors, lwork=_WORKSPACE * n, overwrite_a=True)[0]
     reduction[-2] = diagonal
     reduction[-1, :-1] = beside
-    reduction[1:n, 1:] = lapack.dorgqr(reflectors[1:, :-1], factors, lwork=_WORKSPACE * n)[0]
     return reduction
 
 
