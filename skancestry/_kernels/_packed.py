@@ -225,6 +225,18 @@ class PackedMatrix(TiledMatrix):
         center_gram(gram)
         return gram
 
+    def row_products(self, other: PackedMatrix) -> np.ndarray:
+        """Z Zᵀ between these rows and another's, where z is the dosage minus 1, or 0 if missing."""
+        n_other = len(other.planes)
+        planes = np.concatenate([other.planes[:, :2], self.planes[:, :2]])
+        half = np.zeros((len(planes), len(planes)))
+        run_chunks(
+            lambda a, b: loops.half_gram(planes, n_other + a, n_other + b, half),
+            len(self.planes),
+            size=_GRAM_ROWS,
+        )
+        return half[n_other:, :n_other].copy()
+
     def dot(self, B: np.ndarray, center: np.ndarray) -> np.ndarray:
         return self._dot(B, center, np.float64)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -69,8 +69,8 @@ class Encoder:
             return {"record": name, "fields": self._named(state, where)}
         if estimator_class(name) is cls:
             parameters = value.get_params(deep=False)
-            others = {*parameters, *getattr(value, "_unsaved", ())}
-            fitted = {key: item for key, item in vars(value).items() if key not in others}
+            others = {*parameters, "_sklearn_version", *getattr(value, "_unsaved", ())}
+            fitted = {key: item for key, item in value.__getstate__().items() if key not in others}
             return {
                 "estimator": name,
                 "parameters": self._named(parameters, name),
@@ -160,8 +160,13 @@ def build(node: Node) -> Any:
         return RECORDS[node.tag](**node.fields)
     if node.parameters is None or not (cls := estimator_class(node.tag)):
         raise ValueError(f"it holds something unknown, {node.tag[:60]}")
-    if shadowing := [key for key in node.fields if hasattr(cls, key)]:
+    if shadowing := [key for key in node.fields if _would_shadow(cls, key)]:
         raise ValueError(f"it would replace {node.tag}.{shadowing[0]}")
     model = cls(**node.parameters)
     vars(model).update(node.fields)
     return model
+
+
+def _would_shadow(cls: type, name: str) -> bool:
+    """Whether a stored value would hide a part of the class. A cached property expects one."""
+    return hasattr(cls, name) and not isinstance(getattr(cls, name), cached_property)

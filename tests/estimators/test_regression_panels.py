@@ -1,5 +1,7 @@
 """The regressions on simulated panels of families, merged chips and inbred founders."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -71,6 +73,34 @@ def test_the_penalties_of_a_search_share_one_reduction(monkeypatch):
         theirs = linear_model.Ridge(alpha).fit(np.asarray(panel), y[:, None] == np.unique(y))
         assert_allclose(Ridge(alpha).fit(panel, y).coef_, theirs.coef_, atol=1e-10)
     assert len(reductions) == 1
+
+
+@pytest.mark.parametrize("missing_rate", [0, 0.01])
+def test_deferred_coefficients_change_no_prediction(missing_rate, tmp_path):
+    panel = make_panel(4, 55, 1100)
+    queries = make_panel(4, 3, 1100, missing_rate=missing_rate)
+    model = Ridge(30).fit(panel, panel.labels)
+    shares = model.predict(queries)
+    assert ("coef_" in vars(model)) == (missing_rate > 0)
+    # Weights make the fit compute its coefficients at once.
+    eager = Ridge(30).fit(panel, panel.labels, np.ones(len(panel)))
+    assert_allclose(shares, eager.predict(queries), atol=1e-7)
+    skancestry.save_model(model, tmp_path / "ridge.model")
+    for copy in skancestry.load_model(tmp_path / "ridge.model"), deepcopy(model):
+        assert not hasattr(copy, "dual_form_")
+        assert_allclose(copy.intercept_, eager.intercept_, atol=1e-10)
+        assert_allclose(copy.predict(queries), shares, atol=1e-10)
+
+
+def test_a_second_fit_drops_the_deferred_coefficients():
+    panel = make_panel(4, 55, 600)
+    model = Ridge()
+    # The third panel is so small that its coefficients are computed at once.
+    for alpha, size in (30, 220), (3, 210), (3, 180), (300, 220):
+        X, y = panel[:size], panel.labels[:size]
+        model.set_params(alpha=alpha).fit(X, y)
+        theirs = linear_model.Ridge(alpha).fit(np.asarray(X), y[:, None] == np.unique(y))
+        assert_allclose(model.coef_, theirs.coef_, atol=1e-10)
 
 
 @pytest.fixture(scope="module")

@@ -287,13 +287,20 @@ class LinearRegressor(WeightedRegressor):
     def _store(self, fit: LinearFit, references: References) -> None:
         X = references.centered
         self.center_ = X.mean
-        self.coef_ = fit.coef.T if self.has_references_.all() else self._widen(fit.coef).T
-        self.intercept_ = self._widen(references.mean_shares[None])[0] - self.coef_ @ self.center_
+        self.coef_ = self._as_published(fit.coef)
+        self.intercept_ = self._intercept(references.mean_shares)
         held_out = None if fit.held_out is None else fit.held_out / X.roots[:, None]
         tests = None if fit.folds is None else [test for _, test in fit.folds]
         self._calibrate(held_out, references, tests=tests)
         if self.calibration_ is not None:
             self.missing_snps_ = fit_missing_snp_correction(fit.coef, self.populations_)
+
+    def _as_published(self, coef: np.ndarray) -> np.ndarray:
+        """Turn B into ``coef_``, which has a row for every population."""
+        return coef.T if self.has_references_.all() else self._widen(coef).T
+
+    def _intercept(self, mean_shares: np.ndarray) -> np.ndarray:
+        return self._widen(mean_shares[None])[0] - self.coef_ @ self.center_
 
     @property
     def _coef(self) -> np.ndarray:
@@ -306,6 +313,8 @@ class LinearRegressor(WeightedRegressor):
     def _complete(
         self, X: Matrix, raw: np.ndarray, full: Calibration, problem: ShareProblem
     ) -> np.ndarray:
+        if (is_complete := super()._complete(X, raw, full, problem)).all():
+            return is_complete
         model = self._coef, self.populations_, self.missing_snps_
         return fill_small_gaps(X, raw, *model, full, problem)
 

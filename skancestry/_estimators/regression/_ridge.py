@@ -8,9 +8,11 @@ from typing import Any
 
 from skancestry._estimators._constraints import AUTO, NON_NEGATIVE
 from skancestry._estimators.regression._base import LinearFit, LinearRegressor
-from skancestry._kernels import Matrix, PackedMatrix, single_threaded_blas
+from skancestry._estimators.regression._deferred import DeferringRegressor
+from skancestry._kernels import Centered, Matrix, PackedMatrix, single_threaded_blas
 from skancestry._solvers.regression._references import References
 from skancestry._solvers.regression.dense import _ridge
+from skancestry._solvers.regression.dense._dual_form import DualForm, has_every_call
 from skancestry._solvers.regression.dense._held_out import PanelSpectrum, without_intercepts
 from skancestry._solvers.regression.dense._spectrum import is_decomposable, search_alpha
 from skancestry._solvers.regression.dense._tridiagonal import (
@@ -24,11 +26,14 @@ _ITERATIVE_TOL = 1e-4
 _LEAST_CHOLESKY_ALPHA = 1e-8
 
 
-class Ridge(LinearRegressor):
+class Ridge(DeferringRegressor):
     """Minimise ‖Y - XB‖² + alpha ‖B‖², as scikit-learn's ``Ridge`` does.
 
     Where references and SNPs both exceed 20,000, or their decomposition would not fit in memory,
     it solves by conjugate gradients, and tunes and calibrates on a tenth of the references.
+
+    With a numeric ``alpha`` and no missing calls, ``coef_`` may be computed only when it is first
+    needed, so that the candidates of a search do without it.
 
     Parameters
     ----------
@@ -68,6 +73,26 @@ class Ridge(LinearRegressor):
             return single_threaded_blas()
         return super()._blas_threads(X)
 
+    def _regress(self, references: References) -> None:
+        if not self._suits_reduction(references.centered):
+            super()._regress(references)
+            return
+        self.alpha_ = float(self.alpha)
+        dual, residuals = hold_out_by_reduction(references, self.alpha_)
+        held_out = without_intercepts(references, references.targets, residuals)
+        if references.sample_weight is None and has_every_call(references.X):
+            self._store_dual_form(DualForm(references.X, dual), held_out, references)
+        else:
+            self._store(LinearFit(references.centered.t_dot(dual), held_out), references)
+
+    def _suits_reduction(self, X: Centered) -> bool:
+        """Whether this fit may be a candidate of a search that gains from a shared reduction."""
+        n, p = X.shape
+        if self.alpha == "auto" or self.calibration is None:
+            return False
+        is_penalised = self.alpha > _LEAST_CHOLESKY_ALPHA * X.squared_norms().sum() > 0
+        return bool(is_penalised and n <= p and is_worth_reducing(n) and is_decomposable(n, p))
+
     def _solve(self, references: References) -> LinearFit:
         X, Y = references.centered, references.targets
         if not is_decomposable(*X.shape):
@@ -93,8 +118,6 @@ class Ridge(LinearRegressor):
             self.alpha_ = float(search_alpha(lambda alpha: references.error(fit(alpha)[1]), scale))
         else:
             self.alpha_ = float(self.alpha)
-            if is_worth_reducing(len(Y)):
-                fit = partial(hold_out_by_reduction, references)
         dual, residuals = fit(self.alpha_)
         return LinearFit(X.t_dot(dual), without_intercepts(references, Y, residuals))
 
