@@ -55,7 +55,7 @@ def pack_calls(calls: np.ndarray) -> np.ndarray:
     planes = np.empty((n, 2, n_words(p)), np.uint64)
     # Pad with heterozygotes, which set no bit.
     padded[:, :p], padded[:, p:] = calls, 1
-    loops.pack_sample_rows(padded.view(np.uint64), planes.view(np.uint8))
+    loops.pack_sample_rows(padded, planes)
     return planes
 
 
@@ -225,6 +225,18 @@ class PackedMatrix(TiledMatrix):
         center_gram(gram)
         return gram
 
+    def row_products(self, other: PackedMatrix) -> np.ndarray:
+        """Z Zᵀ between these rows and another's, where z is the dosage minus 1, or 0 if missing."""
+        n_other = len(other.planes)
+        planes = np.concatenate([other.planes[:, :2], self.planes[:, :2]])
+        half = np.zeros((len(planes), len(planes)))
+        run_chunks(
+            lambda a, b: loops.half_gram(planes, n_other + a, n_other + b, half),
+            len(self.planes),
+            size=_GRAM_ROWS,
+        )
+        return half[n_other:, :n_other].copy()
+
     def dot(self, B: np.ndarray, center: np.ndarray) -> np.ndarray:
         return self._dot(B, center, np.float64)
 
@@ -311,6 +323,11 @@ def center_gram(gram: np.ndarray) -> None:
 def _gather(planes: np.ndarray, source: np.ndarray) -> np.ndarray:
     """Select columns: bit j of the result is bit ``source[j]``, or zero where that is negative."""
     source = np.array(source, np.int64)
+    # A few columns lie in a few words, so only those are transposed below.
+    if len(source) < planes.shape[2]:
+        used, places = np.unique(np.maximum(source, 0) // 64, return_inverse=True)
+        planes = planes.take(used, axis=2)
+        source = np.where(source < 0, source, 64 * places + source % 64)
     out = np.empty((*planes.shape[:2], n_words(len(source))), np.uint64)
 
     def copy(start: int, stop: int) -> None:
