@@ -30,7 +30,7 @@ from skancestry.io._sites import model_variants
 # A file of up to this many samples would be one block, and its progress bar would not move.
 _SMALL_FILE = 1024
 # Such a file is cut into blocks of this many samples.
-_SMALL_BLOCK = 64
+_SMALL_BLOCK = 128
 
 
 def final_estimator(model: Any) -> AncestryEstimator:

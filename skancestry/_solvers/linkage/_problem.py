@@ -9,9 +9,9 @@ from skancestry._solvers.linkage.likelihood._scorer import Evidence
 from skancestry._solvers.linkage.likelihood._sources import Sources
 from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import Prior
-from skancestry._solvers.linkage.sampler._metropolis import make_target
 from skancestry._solvers.linkage.sampler._proposals import similar_proposal
 from skancestry._solvers.linkage.sampler._search import simple_crosses
+from skancestry._solvers.linkage.sampler._target import make_target
 from skancestry._solvers.linkage.summaries._draws import UNKNOWN
 
 # Every source is proposed at least as often as one with a share of 1%.

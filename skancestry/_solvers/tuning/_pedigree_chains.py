@@ -9,8 +9,9 @@ import numpy as np
 from skancestry._solvers.linkage._state import tree_states
 from skancestry._solvers.linkage.sampler._diagnostics import diagnose_trees, has_converged
 from skancestry._solvers.linkage.sampler._leaps import NO_MODES, with_trees
-from skancestry._solvers.linkage.sampler._metropolis import Target, run_chains
+from skancestry._solvers.linkage.sampler._metropolis import run_chains
 from skancestry._solvers.linkage.sampler._search import Chains
+from skancestry._solvers.linkage.sampler._target import Target
 
 # The draws that each chain keeps, however long it runs.
 N_DRAWS = 250

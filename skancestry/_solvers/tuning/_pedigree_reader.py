@@ -26,13 +26,13 @@ from skancestry._solvers.linkage.likelihood._genome import Genome
 from skancestry._solvers.linkage.likelihood._homozygosity import NO_HOMOZYGOSITY
 from skancestry._solvers.linkage.prior._prior import closed_prior
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
-from skancestry._solvers.linkage.sampler._metropolis import make_target
 from skancestry._solvers.linkage.sampler._proposals import (
     likely_populations,
     similar_proposal,
     uniform_proposal,
 )
 from skancestry._solvers.linkage.sampler._search import Chains, Effort, sample_states
+from skancestry._solvers.linkage.sampler._target import make_target
 from skancestry._solvers.linkage.summaries._draws import AncestryDraws
 from skancestry._solvers.linkage.summaries._pedigrees import (
     PedigreePosterior,

@@ -20,8 +20,9 @@ from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import closed_prior, log_prior, open_prior
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
 from skancestry._solvers.linkage.sampler._leaps import NO_MODES
-from skancestry._solvers.linkage.sampler._metropolis import make_target, run_chains
+from skancestry._solvers.linkage.sampler._metropolis import run_chains
 from skancestry._solvers.linkage.sampler._search import Effort, sample_states, simple_crosses
+from skancestry._solvers.linkage.sampler._target import make_target
 
 GAPS = np.array([np.inf, 8.0, 15.0, np.inf, 3.0, 30.0])
 N_DISTANCES = 3

@@ -19,8 +19,8 @@ from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import open_prior
 from skancestry._solvers.linkage.prior._trees import classify
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
-from skancestry._solvers.linkage.sampler._metropolis import make_target
 from skancestry._solvers.linkage.sampler._search import Effort, sample_states, simple_crosses
+from skancestry._solvers.linkage.sampler._target import make_target
 
 EXPECTED = replace(Expectations.usual(3), populations=np.array([0.5, 0.3, 0.2]), unknown=0.3)
 N_KNOWN = 3

@@ -16,8 +16,9 @@ from skancestry._solvers.linkage.prior._prior import closed_prior
 from skancestry._solvers.linkage.prior._trees import REPEAT_ODDS
 from skancestry._solvers.linkage.sampler._diagnostics import diagnose
 from skancestry._solvers.linkage.sampler._leaps import NO_MODES, count_mirror_images
-from skancestry._solvers.linkage.sampler._metropolis import make_target, run_chains
+from skancestry._solvers.linkage.sampler._metropolis import run_chains
 from skancestry._solvers.linkage.sampler._proposals import similar_proposal, uniform_proposal
+from skancestry._solvers.linkage.sampler._target import make_target
 from skancestry._solvers.linkage.summaries._pedigrees import arrange, summarise_trees
 from skancestry._solvers.scorers._block_loops import mix_tables
 from skancestry._solvers.tuning._pedigree_chains import sample_trees

@@ -18,14 +18,15 @@ from skancestry._solvers.linkage._state import (
     tree_states,
 )
 from skancestry._solvers.linkage.sampler._leaps import NO_MODES, Modes, with_trees
-from skancestry._solvers.linkage.sampler._metropolis import Target, run_chains, score_trees
+from skancestry._solvers.linkage.sampler._metropolis import run_chains, score_trees
+from skancestry._solvers.linkage.sampler._target import Target
 
 # First crosses are enumerated where one parent is among so many of the leading candidates.
 _N_LEADING_PARENTS = 3
 # The other is unknown, or among so many of them.
 _N_LEADING_MATES = 16
 # The pilot chains start at this power of the likelihood, so that they can leave poor modes.
-_FIRST_POWER = 0.3
+_FIRST_POWER = 0.5
 # The pilot that starts from the admixture model's shares starts at about 25 generations.
 _FIRST_RATE = 7
 # A pilot that ends within so many nats of a negligible mode is replaced by the best one.
@@ -43,8 +44,6 @@ _AGREEMENT = 0.35
 _STABLE_SHARE = 0.007
 # A mixture has more states than a tree, and its chains take smaller steps.
 _SLOWER_WHEN_OLD = 3
-NM = 2
-MIXP = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +105,7 @@ def sample_states(
     modes, starts = _find_modes(target, trees.ravel(), shares, effort, rng)
     states, n_draws = np.resize(starts, effort.n_chains), -(-effort.n_draws // effort.n_chains)
     is_old = GENERATIONS[states["rate"] * (states["is_tree"] == 0)].max() > OLD_GENERATIONS
+    # Without a map the age is mostly the prior's, so an old start says nothing of the sample.
     slowness = _SLOWER_WHEN_OLD if is_old and target.likelihood.linked.near.size else 1
     length = max(slowness * effort.shortest, n_draws)
     draws, n_accepted = run_chains(target, modes, states, 1.0, 0, length, n_draws, rng)
@@ -124,18 +124,16 @@ def _find_modes(
     n_chains = max(effort.n_chains, 2)
     best_tree = trees[[trees["log_posterior"].argmax()]]
     guide = target.proposal.mean(axis=0)
+    drawn = np.searchsorted(
+        np.cumsum(guide**2),
+        rng.random((n_chains - 1 - target.prior.has_mixtures, 8)) * (guide @ guide),
+    )
+    pilots = [best_tree, tree_states(drawn)]
+    if target.prior.has_mixtures:
+        pilots.append(mixture_state(shares, _FIRST_RATE))
     n_steps = max(effort.pilot, _PILOT_DRAWS)
     schedule = _FIRST_POWER, n_steps, n_steps, _PILOT_DRAWS
-    n_trees = n_chains - 1 - target.prior.has_mixtures
-    slots = np.searchsorted(np.cumsum(guide**2), rng.random((n_trees, 8)) * (guide @ guide))
-    of_mixture = np.empty((0, _PILOT_DRAWS), STATE)
-    if target.prior.has_mixtures:
-        start = mixture_state(shares, _FIRST_RATE)
-        ms = _FIRST_POWER, int(n_steps * MIXP), int(n_steps * MIXP), _PILOT_DRAWS
-        of_mixture = run_chains(target, NO_MODES, start, *ms, rng)[0]
-        slots[:NM] = of_mixture["slots"][0, ::-5][:n_trees][:NM]
-    pilots = np.concatenate([best_tree, tree_states(slots)])
-    visited = np.concatenate([run_chains(target, NO_MODES, pilots, *schedule, rng)[0], of_mixture])
+    visited = run_chains(target, NO_MODES, np.concatenate(pilots), *schedule, rng)[0]
 
     found = np.concatenate([trees, visited.ravel()])
     least = found["log_posterior"].max() - _NEGLIGIBLE
