@@ -31,18 +31,30 @@ def _would_help(n_jobs: int | None) -> bool:
     return thread_count(n_jobs) > 1 and has_empty_cache(run_chains)
 
 
-def _decode_something() -> None:
+def _compile_sampler() -> None:
+    """Sample nothing, and then one sample. The largest loop comes first, so that it ends in time."""
     import numpy as np
 
+    from skancestry._genotypes import GeneticMap
     from skancestry._solvers.genome._sample import Sample
     from skancestry._solvers.genome._windows import Windows
     from skancestry._solvers.linkage._reader import LinkageReader
+    from skancestry._solvers.linkage._state import STATE
+    from skancestry._solvers.linkage.likelihood._evaluation import Weights, make_likelihood
+    from skancestry._solvers.linkage.likelihood._homozygosity import NO_HOMOZYGOSITY
+    from skancestry._solvers.linkage.sampler._metropolis import score_trees
+    from skancestry._solvers.linkage.sampler._target import make_target
     from skancestry._solvers.linkage.tuning._fit import model_of_frequencies
 
-    windows = Windows.in_file_order(40, 40)
-    model = model_of_frequencies(np.repeat([[0.2], [0.8]], 40, axis=1), windows, np.nan)
-    LinkageReader(model, windows)(Sample(np.ones(40, np.int8)), 0)
+    window_size = 10.0
+    windows = Windows.along(GeneticMap.build(np.ones(40), 10**6 * np.arange(1, 41)), window_size)
+    model = model_of_frequencies(np.repeat([[0.2], [0.8]], 40, axis=1), windows, window_size)
+    reader = LinkageReader(model, windows)
+    genome = reader.genome
+    blank = make_likelihood(genome.linked, genome.unlinked, NO_HOMOZYGOSITY, Weights())
+    score_trees(make_target(blank, reader.prior, np.ones((1, 1))), np.empty(0, STATE))
+    reader(Sample(np.ones(40, np.int8)), 0)
 
 
 if __name__ == "__main__":
-    _decode_something()
+    _compile_sampler()

@@ -17,9 +17,6 @@ from numba.extending import models, register_model
 class _CalledCode(codegen.JITCodeLibrary):
     """Code that is only ever linked into a caller's."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self.codegen._data_layout
-
     def _optimize_final_module(self) -> None:
         pass
 
@@ -35,6 +32,16 @@ class _WholeLoop(codegen.JITCodeLibrary):
             if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN"):
                 function.linkage = Linkage.internal
         super()._optimize_final_module()
+
+
+class _CalledFlags(compiler.Flags):
+    """The options of a loop that another calls."""
+
+    def copy(self) -> Any:
+        """The options for NumPy's functions within it, which numba compiles once for each set."""
+        usual = compiler.Flags(self)
+        usual.no_compile = usual.no_cpython_wrapper = usual.forceinline = False
+        return usual
 
 
 class WholeLoopCompiler(compiler.Compiler):
@@ -81,7 +88,7 @@ class Loop(registry.CPUDispatcher):
 
     def as_called(self, args: tuple[Any, ...]) -> Any:
         """numba's result of compiling it for another loop, which passes these types."""
-        flags = compiler.Flags()
+        flags = _CalledFlags()
         self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
         flags.no_compile = flags.no_cpython_wrapper = True
         # A loop that does not set fastmath takes its caller's.

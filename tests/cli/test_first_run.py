@@ -9,7 +9,7 @@ from skancestry._solvers.linkage.sampler._metropolis import run_chains
 
 
 def test_the_other_process_compiles_the_one_signature_that_a_fit_uses():
-    _first_run._decode_something()
+    _first_run._compile_sampler()
     assert len(run_chains.signatures) == 1
     assert not has_empty_cache(run_chains)
 
