@@ -32,28 +32,29 @@ def _would_help(n_jobs: int | None) -> bool:
 
 
 def _compile_sampler() -> None:
-    """Sample nothing, and then one sample. The largest loop comes first, so that it ends in time."""
+    """Sample from a flat likelihood. That needs nothing which the fit compiles in the meantime."""
     import numpy as np
 
-    from skancestry._genotypes import GeneticMap
-    from skancestry._solvers.genome._sample import Sample
     from skancestry._solvers.genome._windows import Windows
-    from skancestry._solvers.linkage._reader import LinkageReader
-    from skancestry._solvers.linkage._state import STATE
     from skancestry._solvers.linkage.likelihood._evaluation import Weights, make_likelihood
+    from skancestry._solvers.linkage.likelihood._genome import Genome
     from skancestry._solvers.linkage.likelihood._homozygosity import NO_HOMOZYGOSITY
-    from skancestry._solvers.linkage.sampler._metropolis import score_trees
+    from skancestry._solvers.linkage.prior._prior import closed_prior
+    from skancestry._solvers.linkage.sampler._genomes import draw_genomes
+    from skancestry._solvers.linkage.sampler._search import Effort, sample_states, simple_crosses
     from skancestry._solvers.linkage.sampler._target import make_target
-    from skancestry._solvers.linkage.tuning._fit import model_of_frequencies
+    from skancestry._solvers.linkage.summaries._draws import AncestryDraws
+    from skancestry._solvers.linkage.summaries._estimate import Clades, least_loss
 
-    window_size = 10.0
-    windows = Windows.along(GeneticMap.build(np.ones(40), 10**6 * np.arange(1, 41)), window_size)
-    model = model_of_frequencies(np.repeat([[0.2], [0.8]], 40, axis=1), windows, window_size)
-    reader = LinkageReader(model, windows)
-    genome = reader.genome
-    blank = make_likelihood(genome.linked, genome.unlinked, NO_HOMOZYGOSITY, Weights())
-    score_trees(make_target(blank, reader.prior, np.ones((1, 1))), np.empty(0, STATE))
-    reader(Sample(np.ones(40, np.int8)), 0)
+    genome, rng = Genome(Windows.in_file_order(4, 4), 0.0, is_exact=True), np.random.default_rng(0)
+    linked = genome.linked._replace(near=np.ones((2, 2, *genome.layout.shape), np.float32))
+    flat = make_likelihood(linked, genome.unlinked, NO_HOMOZYGOSITY, Weights())
+    halves = np.full(2, 0.5)
+    target = make_target(flat, closed_prior(2), halves[None])
+    effort = Effort(pilot=20, shortest=20, longest=40, n_chains=2, n_draws=10)
+    states = sample_states(target, simple_crosses(target), halves, effort, rng).draws.ravel()
+    draws = AncestryDraws.of(states, *draw_genomes(flat, states, 2, rng), np.arange(2))
+    least_loss(Clades.of(1 - np.eye(2)), draws.populations, draws.shares)
 
 
 if __name__ == "__main__":
