@@ -61,7 +61,7 @@ class Problem:
         blur them even for a sample that shows no sign of being unlike the references.
         """
         candidates, scores = self.sources.candidates, self.simple["log_posterior"]
-        known, unknown = np.split(scores[:, : len(self.shares)], [len(candidates)], axis=1)
+        known, unknown = scores[:, : len(candidates)], scores[:, len(candidates) : len(self.shares)]
         by_distance = np.logaddexp.reduce(known, axis=1)
         lead = np.logaddexp.reduce(unknown, axis=None) - np.logaddexp.reduce(by_distance)
         odds = np.zeros(self.n_populations + 1)

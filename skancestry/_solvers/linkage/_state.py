@@ -53,10 +53,16 @@ def tree_states(slots: np.ndarray) -> np.ndarray:
     return states
 
 
+def joined(*states: np.ndarray) -> np.ndarray:
+    """One flat array of them all. NumPy joins plain bytes far faster than records."""
+    return np.concatenate([each.ravel().view(np.uint8) for each in states]).view(STATE)
+
+
 def mixture_state(shares: np.ndarray, rate: int) -> np.ndarray:
     """The mixture in which both parents have about these shares, as an array of one."""
     ends = np.rint(UNITS * np.cumsum(np.sort(shares)[::-1][:MAX_POPULATIONS]))
-    units = np.diff(np.append(ends[:-1], UNITS), prepend=0)
+    ends[-1] = UNITS
+    units = ends - np.concatenate([[0], ends[:-1]])
     state, size = np.zeros(1, STATE), np.count_nonzero(units)
     state["size"], state["rate"] = size, rate
     state["populations"][0, :size] = np.argsort(-shares)[: len(units)][units > 0]

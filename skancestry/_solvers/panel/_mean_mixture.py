@@ -7,12 +7,12 @@ reference's family out of the means is an update of rank two to that matrix.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from skancestry._kernels import Matrix, jit, spans
+from skancestry._kernels import Matrix, jit, run_each, single_threaded_blas, spans
 from skancestry._solvers._simplex import descend, minimize_quadratic
 from skancestry._solvers.panel._design import Design, symmetric_products
 from skancestry._solvers.panel._means import PopulationMeans
@@ -129,33 +129,33 @@ class MeanMixture:
 
     def fit_held_out(self, X: Matrix, design: Design, rows: np.ndarray) -> Mixes:
         """Fit the given `rows` of the references X, each with its family left out of the means."""
-        return Mixes.join(self._held_out(X, design, rows))
+        blocks, n_calls = [rows[part] for part in self._blocks(len(rows))], X.call_counts()
+        with single_threaded_blas():
+            parts = run_each(lambda i: self._held_out(X, design, blocks[i], n_calls), len(blocks))
+        return Mixes.join(parts)
 
-    def _held_out(self, X: Matrix, design: Design, rows: np.ndarray) -> Iterator[Mixes]:
+    def _held_out(self, X: Matrix, design: Design, block: np.ndarray, n_calls: np.ndarray) -> Mixes:
         basis = self.basis
-        n_calls = X.call_counts()
-        for part in self._blocks(len(rows)):
-            block = rows[part]
-            deviations, missing = self._deviations(X.take(rows=block))
-            products = np.empty((len(block), len(self.gram) + 1, len(self.gram) + 1))
-            products[:, :-1, :-1], labels = self._grams(missing), design.Y[block]
-            products[:, -1, :-1] = products[:, :-1, -1] = deviations @ basis
-            products[:, -1, -1] = np.vecdot(deviations, deviations)
-            # Take the inner products of the family's summed residuals with each vector, and with
-            # themselves.
-            residual = np.column_stack([-labels, np.zeros(len(block)), np.ones(len(block))])
-            along = np.matmul(products, residual[..., None])[..., 0]
-            square = (along * residual).sum(axis=1)
-            if len(kin := np.flatnonzero(design.sizes[design.units[block]] > 1)):
-                sums = self._family_residuals(X, design, block[kin]) * ~missing[kin]
-                along[kin, :-1], along[kin, -1] = sums @ basis, np.vecdot(sums, deviations[kin])
-                square[kin] = np.vecdot(sums, sums)
-            pull, noise = design.without_families(block)
-            shift = np.column_stack([pull, np.zeros((len(block), 2))])
-            products -= symmetric_products(shift, along - shift * square[:, None] / 2)
-            grams = products[:, :-1, :-1].copy()
-            own = products[:, -1]
-            yield self._solve(grams, np.ones(len(block)), own, noise, labels, n_calls[block])
+        deviations, missing = self._deviations(X.take(rows=block))
+        products = np.empty((len(block), len(self.gram) + 1, len(self.gram) + 1))
+        products[:, :-1, :-1], labels = self._grams(missing), design.Y[block]
+        products[:, -1, :-1] = products[:, :-1, -1] = deviations @ basis
+        products[:, -1, -1] = np.vecdot(deviations, deviations)
+        # Take the inner products of the family's summed residuals with each vector, and with
+        # themselves.
+        residual = np.column_stack([-labels, np.zeros(len(block)), np.ones(len(block))])
+        along = np.matmul(products, residual[..., None])[..., 0]
+        square = (along * residual).sum(axis=1)
+        if len(kin := np.flatnonzero(design.sizes[design.units[block]] > 1)):
+            sums = self._family_residuals(X, design, block[kin]) * ~missing[kin]
+            along[kin, :-1], along[kin, -1] = sums @ basis, np.vecdot(sums, deviations[kin])
+            square[kin] = np.vecdot(sums, sums)
+        pull, noise = design.without_families(block)
+        shift = np.column_stack([pull, np.zeros((len(block), 2))])
+        products -= symmetric_products(shift, along - shift * square[:, None] / 2)
+        grams = products[:, :-1, :-1].copy()
+        own = products[:, -1]
+        return self._solve(grams, np.ones(len(block)), own, noise, labels, n_calls[block])
 
     def _family_residuals(self, X: Matrix, design: Design, rows: np.ndarray) -> np.ndarray:
         basis = self.basis

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from skancestry._kernels import Matrix
+from skancestry._kernels import Matrix, digest, remember
 from skancestry._solvers.panel._design import Design
 from skancestry._solvers.panel._families import Families
 from skancestry._solvers.panel._mean_mixture import (
@@ -53,6 +54,13 @@ def find_suspects(X: Matrix, Y: np.ndarray, families: Families) -> Suspects:
     evidence that stands out in the panel. It is mislabelled only if another population is also
     decisively likelier than its own. X holds the panel's `informative_columns`.
     """
+    key, Y = None, np.ascontiguousarray(Y)
+    if fingerprint := X.fingerprint():  # The fit command asks twice: to fit, and to report.
+        key = "suspects", fingerprint, digest(Y), digest(families.codes), digest(families.weights)
+    return remember(key, partial(_find_suspects, X, Y, families))
+
+
+def _find_suspects(X: Matrix, Y: np.ndarray, families: Families) -> Suspects:
     populations, is_dosage = population_means(X, Y), X.is_dosage
     columns = np.sort(reliable_columns(populations, is_dosage))
     X = X.take(columns=columns)

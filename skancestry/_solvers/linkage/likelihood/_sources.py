@@ -83,7 +83,7 @@ class SourceFinder:
 
     def __call__(self, candidates: np.ndarray, shares: np.ndarray, n_calls: float) -> Sources:
         """For `candidates` that are listed from the likeliest, and have these rough `shares`."""
-        drift = np.average(self.sisters.drifts[candidates], weights=shares**2)
+        drift = self.sisters.drifts[candidates] @ shares**2 / (shares @ shares)
         most = max(_MOST_REACH, self.selection * (1 - _BEYOND_HERDS))
         reach = (_HERD_DRIFT + self.selection * _SELECTION_DRIFT) / drift
         # Herds can differ only where a population still varies, which diagnostic SNPs hardly do.

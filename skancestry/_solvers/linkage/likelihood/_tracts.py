@@ -194,7 +194,8 @@ def tract_log_likelihood(
 
 def make_table_cache(linked: Linked) -> TableCache:
     n_levels = N_SHARPNESSES if linked.sharpening > 1 else 1
-    powers = np.linspace(1, linked.sharpening, n_levels, dtype=np.float32)[:, None, None]
+    steps = np.arange(n_levels, dtype=np.float32)[:, None, None] / (N_SHARPNESSES - 1)
+    powers = 1 + np.float32(linked.sharpening - 1) * steps
     blends = np.exp(np.maximum(powers * np.log(linked.blend), _LEAST_SHARPENED))
     shape = n_levels, *linked.near.shape
     tables = aligned_empty(math.prod(shape[:-1])).reshape(shape)

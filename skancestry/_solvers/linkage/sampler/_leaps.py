@@ -20,6 +20,7 @@ from skancestry._solvers.linkage._state import (
     UNITS,
     State,
     add_units,
+    joined,
 )
 from skancestry._solvers.linkage.sampler._mixture_moves import pick
 from skancestry._solvers.linkage.sampler._tree_moves import search
@@ -61,9 +62,9 @@ NO_MODES = Modes(
 
 def with_trees(modes: Modes, trees: np.ndarray) -> Modes:
     """Add some scored trees to the known ones."""
-    trees = np.concatenate([modes.trees, trees.ravel()], dtype=STATE)
+    trees = joined(modes.trees, trees)
     keys, firsts = np.unique(trees["key"], return_index=True)
-    trees = trees[firsts]
+    trees = trees.take(firsts)
     mass, log_total = _cumulative_mass(trees)
     return modes._replace(keys=keys, trees=trees, mass=mass, log_total=log_total)
 

@@ -13,6 +13,7 @@ from skancestry._solvers.linkage._state import (
     OLD_GENERATIONS,
     STATE,
     UNITS,
+    joined,
     mixture_state,
     parent_shares,
     tree_states,
@@ -103,7 +104,7 @@ def sample_states(
 ) -> Chains:
     """Run chains from the best of some scored `trees`, and from the admixture model's `shares`."""
     modes, starts = _find_modes(target, trees.ravel(), shares, effort, rng)
-    states, n_draws = np.resize(starts, effort.n_chains), -(-effort.n_draws // effort.n_chains)
+    states, n_draws = starts[: effort.n_chains], -(-effort.n_draws // effort.n_chains)
     is_old = GENERATIONS[states["rate"] * (states["is_tree"] == 0)].max() > OLD_GENERATIONS
     # Without a map the age is mostly the prior's, so an old start says nothing of the sample.
     slowness = _SLOWER_WHEN_OLD if is_old and target.likelihood.linked.near.size else 1
@@ -122,7 +123,7 @@ def _find_modes(
 ) -> tuple[Modes, np.ndarray]:
     """Anneal a few pilot chains. Returns where leaps may go, and where the chains should start."""
     n_chains = max(effort.n_chains, 2)
-    best_tree = trees[[trees["log_posterior"].argmax()]]
+    best_tree = trees.take([trees["log_posterior"].argmax()])
     guide = target.proposal.mean(axis=0)
     drawn = np.searchsorted(
         np.cumsum(guide**2),
@@ -133,15 +134,15 @@ def _find_modes(
         pilots.append(mixture_state(shares, _FIRST_RATE))
     n_steps = max(effort.pilot, _PILOT_DRAWS)
     schedule = _FIRST_POWER, n_steps, n_steps, _PILOT_DRAWS
-    visited = run_chains(target, NO_MODES, np.concatenate(pilots), *schedule, rng)[0]
+    visited = run_chains(target, NO_MODES, joined(*pilots), *schedule, rng)[0]
 
-    found = np.concatenate([trees, visited.ravel()])
+    found = joined(trees, visited)
     least = found["log_posterior"].max() - _NEGLIGIBLE
-    found = found[found["log_posterior"] > least]
+    found = found.compress(found["log_posterior"] > least)
     is_tree = found["is_tree"] == 1
-    modes = with_trees(NO_MODES, found[is_tree] if is_tree.any() else best_tree)
+    modes = with_trees(NO_MODES, found.compress(is_tree) if is_tree.any() else best_tree)
     if not is_tree.all():
-        best = found[~is_tree][[found["log_posterior"][~is_tree].argmax()]]
+        best = found.take([np.where(is_tree, -np.inf, found["log_posterior"]).argmax()])
         centre = (1 - _LEAK) * parent_shares(best, len(shares))[0] + _LEAK * guide
         modes = modes._replace(shares=centre, rate=best["rate"][0], distance=best["distance"][0])
     starts = visited[:, -1].copy()

@@ -87,4 +87,4 @@ class LinkagePosterior(SampledPosterior):
             reason = UNKNOWN_POPULATION
         elif excess - doubt > _MIN_INBREEDING:
             reason = INBRED
-        return Diagnosis(max(by_ancestry, by_calls), reason, float(np.clip(excess, -1, 1)))
+        return Diagnosis(max(by_ancestry, by_calls), reason, min(max(excess, -1.0), 1.0))
