@@ -39,7 +39,7 @@ class _CalledFlags(compiler.Flags):
 
     def copy(self) -> Any:
         """The options for NumPy's functions within it, which numba compiles once for each set."""
-        usual = compiler.Flags(self)
+        usual: Any = compiler.Flags(self)
         usual.no_compile = usual.no_cpython_wrapper = usual.forceinline = False
         return usual
 
@@ -55,6 +55,8 @@ class WholeLoopCompiler(compiler.Compiler):
 
 class _CalledLoop(types.Dispatcher):
     """The type that a `Loop` has within other loops."""
+
+    dispatcher: Any
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
         parameters, args = self.dispatcher.fold_argument_types(args, kws)
@@ -78,9 +80,15 @@ def _no_value(context: Any, builder: Any, kind: Any, loop: Any) -> Any:
 class Loop(registry.CPUDispatcher):
     """A compiled function, which Python and other loops may both call."""
 
+    targetctx: Any
+
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options, pipeline_class=WholeLoopCompiler)
         self._called: dict[tuple[Any, ...], Any] = {}
+
+    def __reduce__(self) -> Any:
+        """Pickle it by name, so that another process takes its own, with the cache on disk."""
+        return self.py_func.__qualname__
 
     @property
     def _numba_type_(self) -> Any:
@@ -88,7 +96,7 @@ class Loop(registry.CPUDispatcher):
 
     def as_called(self, args: tuple[Any, ...]) -> Any:
         """numba's result of compiling it for another loop, which passes these types."""
-        flags = _CalledFlags()
+        flags: Any = _CalledFlags()
         self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
         flags.no_compile = flags.no_cpython_wrapper = True
         # A loop that does not set fastmath takes its caller's.

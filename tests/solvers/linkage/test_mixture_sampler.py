@@ -1,7 +1,7 @@
 """Chains over trees, free mixtures and distances against the enumerated posterior."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -16,13 +16,14 @@ from skancestry._solvers.linkage._state import (
     parent_shares,
     tree_states,
 )
+from skancestry._solvers.linkage.likelihood._evaluation import Weights, log_likelihood
 from skancestry._solvers.linkage.prior._expectations import Expectations
 from skancestry._solvers.linkage.prior._prior import closed_prior, log_prior, open_prior
 from skancestry._solvers.linkage.sampler._genomes import draw_genomes
 from skancestry._solvers.linkage.sampler._leaps import NO_MODES
 from skancestry._solvers.linkage.sampler._metropolis import run_chains
 from skancestry._solvers.linkage.sampler._search import Effort, sample_states, simple_crosses
-from skancestry._solvers.linkage.sampler._target import make_target
+from skancestry._solvers.linkage.sampler._target import WHOLE, judge_move, make_target
 
 GAPS = np.array([np.inf, 8.0, 15.0, np.inf, 3.0, 30.0])
 N_DISTANCES = 3
@@ -95,6 +96,60 @@ def test_the_whole_search_with_its_leaps_matches_the_exact_posterior(exact):
     effort = Effort(pilot=1000, shortest=250_000, longest=250_000, n_chains=4, n_draws=200_000)
     chains = sample_states(target, simple_crosses(target), np.array([0.6, 0.4]), effort, rng)
     assert distance_from(exact, chains.draws) < 0.02
+
+
+def screened_target():
+    """Its admixture model favours the first source, which the tracts know nothing of."""
+    target = new_target()
+    quadratic = np.array([[12.0, 0.0], [0.0, 12.0], [9.0, 3.0]])
+    unlinked = target.likelihood.unlinked._replace(quadratic=quadratic, sisters=np.array([1, 1]))
+    likelihood = target.likelihood._replace(unlinked=unlinked, weights=Weights(admixture=1.0))
+    return make_target(likelihood, PRIOR, target.proposal)
+
+
+def judged(target, old, new, slack, log_ratio=0.0):
+    anything = (-np.inf, 0.0, 0.0)
+    scores = judge_move(target, anything, old, 0.0, 1.0, (0.0, 0.0), np.inf)[1]
+    return judge_move(target, scores, new, log_ratio, 1.0, (1.0, 0.5), slack)[0]
+
+
+def some_states():
+    trees = [tree(np.array(slots)) for slots in ([0] * 8, [1] * 8, [0, 0, 0, 1, 0, 1, 1, 1])]
+    states = [*trees, mixture(np.array([[30, 2], [20, 12]]), 4, 1)]
+    for number, state in enumerate(states, 1):
+        state["key"] = number
+    return states
+
+
+def test_screened_moves_keep_detailed_balance():
+    target, log_ratio = screened_target(), 0.7
+
+    def log_chance(old, new, log_ratio):
+        """A move is accepted above some slack, and so with the chance exp(-slack)."""
+        low, high = 0.0, 100.0
+        for _ in range(40):
+            middle = (low + high) / 2
+            is_accepted = judged(target, old, new, middle, log_ratio)
+            low, high = (low, middle) if is_accepted else (middle, high)
+        return -high
+
+    def log_posterior(state):
+        return log_prior(PRIOR, state) + log_likelihood(target.likelihood, state)
+
+    losses = []
+    for old, new in combinations(some_states(), 2):
+        gain = log_posterior(new) - log_posterior(old) + log_ratio
+        there, back = log_chance(old, new, log_ratio), log_chance(new, old, -log_ratio)
+        assert there - back == pytest.approx(gain, abs=1e-6)
+        losses.append(min(gain, 0) - there)
+    # The screens did act: some move is less likely than under plain Metropolis-Hastings.
+    assert max(losses) > 0.1
+
+
+def test_a_move_that_fails_a_screen_is_never_scored_in_full():
+    target, (first, second, *_) = screened_target(), some_states()
+    assert not judged(target, first, second, slack=1.0)
+    assert np.isnan(target.cached[second["key"], WHOLE])
 
 
 def test_purebreds_and_first_crosses_are_scored_exactly():

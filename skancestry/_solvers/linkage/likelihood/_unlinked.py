@@ -199,7 +199,7 @@ def admixture_log_likelihood(
             b = sources[0, j] if j < n_first else sources[1, j - n_first]
             entry = drifted_entry(unlinked.quadratic, unlinked.sisters, distance, a, b)
             work[i, j] = work[j, i] = weight * entry
-    value = -unlinked.n_free / 2 * np.log1p(tolerance)
+    value = -unlinked.n_free / 2 * np.log1p(tolerance) if tolerance else 0.0
     # Each parent's shares sum to 1, so the scatter is centred on their weighted means.
     first_slope = second_slope = first_pull = crossed_pull = second_pull = 0.0
     for i in range(n):
@@ -217,6 +217,7 @@ def admixture_log_likelihood(
         else:
             second_slope, second_pull = second_slope + own * gradient, second_pull + own * by_second
             crossed_pull += own * by_first
+    determinant = 1.0
     for i in range(n):  # The Cholesky factor of I + B'HB, where B scales and centres each side.
         side = int(i >= n_first)
         for j in range(i + 1):
@@ -226,18 +227,23 @@ def admixture_log_likelihood(
             entry = (i == j) + work[root, i] * work[root, j] * entry
             for k in range(j):
                 entry -= work[factor + i, k] * work[factor + j, k]
-            work[factor + i, j] = np.sqrt(entry) if i == j else entry / work[factor + j, j]
+            if i == j:
+                # The diagonal is kept as its inverse, which spares the later rows a division.
+                work[factor + i, i], determinant = 1 / np.sqrt(entry), determinant * entry
+            else:
+                work[factor + i, j] = entry * work[factor + j, j]
         step = work[root, i] * (work[slope, i] - (second_slope if side else first_slope))
         for k in range(i):
             step -= work[factor + i, k] * work[solved, k]
-        work[solved, i] = step / work[factor + i, i]
-        value += work[solved, i] ** 2 / 2 - np.log(work[factor + i, i])
+        work[solved, i] = step * work[factor + i, i]
+        value += work[solved, i] ** 2 / 2
+    value -= np.log(determinant) / 2
     first_shift = second_shift = 0.0
     for i in range(n - 1, -1, -1):
         step = work[solved, i] + inherited[i]
         for k in range(i + 1, n):
             step -= work[factor + k, i] * work[solved, k]
-        work[solved, i] = step / work[factor + i, i]
+        work[solved, i] = step * work[factor + i, i]
         inherited[i] = 2 * work[root, i] * work[solved, i]
         if i < n_first:
             first_shift += inherited[i]

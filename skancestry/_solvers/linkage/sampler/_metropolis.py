@@ -26,7 +26,7 @@ _DISTANCE_CHANCE = 0.06
 _IGNORED_IN_STEPS = (np.inf, 1.0)
 _IGNORED_IN_JUMPS = (3.0, 1.0)
 # A leap's Hastings ratio cancels the whole likelihood, of which the screens see only a part.
-_IGNORED_IN_LEAPS = (np.inf, np.inf)
+_UNSCREENED = (np.inf, np.inf)
 # For chains that take no step.
 _NEVER_DRAWN = np.random.default_rng(0)
 
@@ -71,6 +71,9 @@ def run_chains(
     warming = first_power ** (-1 / max(n_warm_up, 1))
     jump_chance = _JUMP_CHANCE * target.prior.has_mixtures
     distance_chance = _DISTANCE_CHANCE * (len(target.prior.distances) > 1)
+    likelihood = target.likelihood
+    has_rough = likelihood.weights.admixture > 0 or not likelihood.linked.near.size
+    ignored_in_steps = _IGNORED_IN_STEPS if has_rough else _UNSCREENED
     new, n_accepted = trial[0], 0
     for chain in range(len(states)):
         state, power, n_kept = states[chain], first_power, 0
@@ -80,12 +83,12 @@ def run_chains(
             power = power * warming if iteration < 0 else 1.0
             trial[0] = state
             is_first, log_ratio, ratio = iteration < -n_warm_up, 0.0, 1.0
-            move, ignored = 0.0 if is_first else rng.random(), _IGNORED_IN_STEPS
+            move, ignored = 0.0 if is_first else rng.random(), ignored_in_steps
             if is_first:
                 pass
             elif iteration >= 0 and iteration % _LEAP_INTERVAL == 0 and len(modes.keys):
                 log_ratio = propose_leap(modes, trial, rng)
-                ratio, ignored = 1.0 * (log_ratio > -np.inf), _IGNORED_IN_LEAPS
+                ratio, ignored = 1.0 * (log_ratio > -np.inf), _UNSCREENED
             elif move < distance_chance:
                 new.distance += (-2, -1, -1, 1, 1, 2)[int(move / distance_chance * 6)]
                 ratio = 1.0 * (new.distance >= 0)
