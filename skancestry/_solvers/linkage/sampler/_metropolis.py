@@ -73,7 +73,8 @@ def run_chains(
     distance_chance = _DISTANCE_CHANCE * (len(target.prior.distances) > 1)
     likelihood = target.likelihood
     has_rough = likelihood.weights.admixture > 0 or not likelihood.linked.near.size
-    ignored_in_steps = _IGNORED_IN_STEPS if has_rough else _UNSCREENED
+    # Annealed chains search for modes, and a screen would hide those that only the tracts show.
+    ignored_in_steps = _IGNORED_IN_STEPS if has_rough and first_power == 1 else _UNSCREENED
     new, n_accepted = trial[0], 0
     for chain in range(len(states)):
         state, power, n_kept = states[chain], first_power, 0
