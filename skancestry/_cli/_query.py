@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from skancestry._auto import AutoAncestry
 from skancestry._cli._console import progress, say, warn
 from skancestry._estimators._assessment import Assessment
 from skancestry._estimators._base import AncestryEstimator
 from skancestry._estimators._column_names import names_alleles
+from skancestry._estimators.genetic._posterior import PosteriorEstimator
 from skancestry._genotypes import Genotypes
 from skancestry._genotypes._arrays import check_matrix
 from skancestry._genotypes._chromosomes import NO_CHROMOSOME
@@ -29,7 +31,8 @@ from skancestry.io._sites import model_variants
 
 # A file of up to this many samples would be one block, and its progress bar would not move.
 _SMALL_FILE = 1024
-# Such a file is cut into blocks of this many samples.
+# Such a file is cut into blocks of this many samples. So is any file whose samples each get a
+# posterior, since their draws can take a megabyte a sample.
 _SMALL_BLOCK = 128
 
 
@@ -81,18 +84,26 @@ class Query:
         self, estimator: AncestryEstimator, level: float | None, outputs: Collection[str]
     ) -> Iterator[Findings]:
         """Each block is read once, and assessed where it is read: here, or on the cluster."""
-        n, start = len(self.samples), 0
-        is_cut = n <= _SMALL_FILE and not getattr(self.matrix, "is_distributed", False)
+        start = 0
         # The alleles were matched by name, or else `match` has checked them on the whole file.
         unguarded = copy(estimator)
         unguarded.allele_coding_ = None
         assess = partial(_screen_and_assess, unguarded, level, outputs)
         with _naming(self.file):
-            for rows in spans(n, _SMALL_BLOCK if is_cut else n):
-                part = self.matrix.take(rows=rows) if is_cut else self.matrix
-                for n_calls, estimated, assessment in part.map_rows(assess):
-                    done = slice(start, start := start + len(n_calls))
-                    yield self.name(done, estimator, n_calls, estimated, assessment)
+            results: Iterator[tuple[np.ndarray, np.ndarray, Assessment | None]]
+            if self._takes_small_blocks(estimator):
+                results = map(assess, _small_blocks(self.matrix))
+            else:
+                results = self.matrix.map_rows(assess)
+            for n_calls, estimated, assessment in results:
+                done = slice(start, start := start + len(n_calls))
+                yield self.name(done, estimator, n_calls, estimated, assessment)
+
+    def _takes_small_blocks(self, estimator: AncestryEstimator) -> bool:
+        if getattr(self.matrix, "is_distributed", False):
+            return False
+        has_posteriors = isinstance(estimator, AutoAncestry | PosteriorEstimator)
+        return has_posteriors or len(self.samples) <= _SMALL_FILE
 
     def name(
         self,
@@ -138,6 +149,13 @@ def warn_of_few_calls(samples: list[str], estimator: AncestryEstimator) -> None:
             f"Too few calls (under {estimator.min_calls_:,}), and so no shares, for "
             f"{counted(len(samples), 'sample')}: {some_of(samples)}."
         )
+
+
+def _small_blocks(matrix: Matrix) -> Iterator[Matrix]:
+    """They are cut from blocks in memory, so that a file is read no more often for them."""
+    for _, block in matrix.row_blocks():
+        for rows in spans(block.shape[0], _SMALL_BLOCK):
+            yield block.take(rows=rows)
 
 
 @contextmanager

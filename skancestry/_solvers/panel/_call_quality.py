@@ -34,7 +34,7 @@ _MOST_HETEROSIS = 0.99
 _MIXED_DNA_LOG_ODDS = np.log(1e-3)
 # The parts of its ambiguous signals that may go uncalled. The others are called heterozygous.
 _LOST_PARTS = np.array([1.0, 0.75, 0.5, 0.25])
-# The columns of the counts: the three calls, the missing ones, and the sum of the frequencies.
+# The columns of the counts: the three calls, the missing ones, and the mean frequency.
 _MISSING = 3
 _FREQUENCY = 4
 
@@ -53,17 +53,7 @@ def assess_calls(
     An allele that the panel lacks need not be an error: an unknown ancestor has it at the frequency
     `lost_alleles`.
     """
-    counts = np.zeros((_N_BINS, 5))
-    for snp in range(len(calls)):
-        call, frequency = calls[snp], frequencies[snp]
-        if frequency > 0.5:
-            call, frequency = 2 - call, 1 - frequency
-        row = min(int(_N_BINS * np.sqrt(2 * frequency)), _N_BINS - 1)
-        counts[row, call & _MISSING] += 1
-        counts[row, _FREQUENCY] += frequency
-    for row in range(_N_BINS):
-        total = counts[row, 0] + counts[row, 1] + counts[row, 2] + counts[row, _MISSING]
-        counts[row, _FREQUENCY] = max(counts[row, _FREQUENCY], 1e-6) / max(total, 1)
+    counts = _binned_calls(calls, frequencies)
     scores = np.empty(len(_ERROR_RATES))
     best = -np.inf
     for i in range(len(scores)):
@@ -90,6 +80,31 @@ def assess_calls(
         # Some assays fail in some populations, which mimics the gaps. So each sign must be clear.
         is_mixed |= min(by_calls, by_gaps) > -_MIXED_DNA_LOG_ODDS
     return _ERROR_RATES[median], is_mixed
+
+
+@jit(fastmath=True)
+def _binned_calls(calls: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Each bin's counts of the three calls and of the missing ones, and its mean frequency."""
+    # The SNPs' cells are found in a loop of their own, which runs in SIMD lanes.
+    cells, folded = np.empty(len(calls), np.uint8), np.empty(len(calls), np.float32)
+    one, last_row = np.float32(1), np.float32(_N_BINS - 1)
+    for snp in range(len(calls)):
+        call, frequency = calls[snp], np.float32(frequencies[snp])
+        folded[snp] = rarer = min(frequency, one - frequency)
+        row = np.int32(min(np.sqrt(np.float32(2 * _N_BINS**2) * rarer), last_row))
+        cells[snp] = 4 * row + ((2 - call if frequency > rarer else call) & _MISSING)
+    sizes, sums = np.zeros(4 * _N_BINS), np.zeros(4 * _N_BINS)
+    for snp in range(len(calls)):
+        sizes[cells[snp]] += 1
+        sums[cells[snp]] += folded[snp]
+    counts = np.empty((_N_BINS, 5))
+    for row in range(_N_BINS):
+        n_snps = total = 0.0
+        for call in range(4):
+            counts[row, call] = sizes[4 * row + call]
+            n_snps, total = n_snps + counts[row, call], total + sums[4 * row + call]
+        counts[row, _FREQUENCY] = max(total, 1e-6) / max(n_snps, 1.0)
+    return counts
 
 
 @jit

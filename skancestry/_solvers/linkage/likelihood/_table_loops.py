@@ -126,14 +126,15 @@ def _add_frequencies(
     n_single = n_paired = 0
     per_logarithm = _ALLELES_PER_LOGARITHM
     for window in windows:
-        singles = paired = 0
+        singles = paired = uncertain = 0
         for snp in range(bounds[window], bounds[window + 1] if window >= 0 else 0):
             none, single, both = genotypes[0, snp], genotypes[1, snp], genotypes[2, snp]
             is_single = (single == 0) & (none * both == 0)
             singles += is_single
             paired += (not is_single) & ((none != single) | (single != both))
-            if not is_single and single < 1:
-                per_logarithm = _ALLELES_PER_LOGARITHM // 2
+            uncertain += (not is_single) & (single < 1)
+        if uncertain:
+            per_logarithm = _ALLELES_PER_LOGARITHM // 2
         n_single, n_paired = max(n_single, singles), max(n_paired, paired)
 
     # Rows of `scratch`, in runs of `size` slots. A single slot holds the chance of its allele.
@@ -151,7 +152,7 @@ def _add_frequencies(
         scratch[sums + 2 * n + 1, lane] = weights[window]
         for snp in range(bounds[window], bounds[window + 1] if window >= 0 else 0):
             none, single, both = genotypes[0, snp], genotypes[1, snp], genotypes[2, snp]
-            if none == single and single == both:
+            if (none == single) & (single == both):
                 continue
             is_single = (single == 0) & (none * both == 0)
             slot = next_single if is_single else next_paired

@@ -72,9 +72,10 @@ def run_chains(
     jump_chance = _JUMP_CHANCE * target.prior.has_mixtures
     distance_chance = _DISTANCE_CHANCE * (len(target.prior.distances) > 1)
     likelihood = target.likelihood
-    has_rough = likelihood.weights.admixture > 0 or not likelihood.linked.near.size
     # Annealed chains search for modes, and a screen would hide those that only the tracts show.
-    ignored_in_steps = _IGNORED_IN_STEPS if has_rough and first_power == 1 else _UNSCREENED
+    has_tracts, is_annealed = likelihood.linked.near.size > 0, first_power < 1
+    is_screened = not has_tracts or (likelihood.weights.admixture > 0 and not is_annealed)
+    ignored_in_steps = _IGNORED_IN_STEPS if is_screened else _UNSCREENED
     new, n_accepted = trial[0], 0
     for chain in range(len(states)):
         state, power, n_kept = states[chain], first_power, 0

@@ -94,9 +94,12 @@ class AncestryDraws:
         """
         if not sd:
             return self
-        roots = np.sqrt(self.copies)
-        copies = (roots + (roots > 0) * (sd * rng.standard_normal(roots.shape))) ** 2
-        return replace(self, copies=copies / copies.sum(axis=2, keepdims=True))
+        # A draw has only a few of the populations.
+        held = np.flatnonzero(self.copies > 0)
+        shares = (np.sqrt(self.copies.take(held)) + sd * rng.standard_normal(len(held))) ** 2
+        of_copy, copies = held // len(self.populations), np.zeros(self.copies.shape)
+        copies.put(held, shares / np.bincount(of_copy, shares)[of_copy])
+        return replace(self, copies=copies)
 
     def typical(self, estimate: np.ndarray) -> int:
         """The draw whose shares are nearest to these, of shape (c,)."""

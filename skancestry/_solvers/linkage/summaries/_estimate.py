@@ -57,7 +57,7 @@ def least_loss(clades: Clades, populations: np.ndarray, draws: np.ndarray) -> np
     row_of, n_rows = np.full(len(clades.weights), -1), 2 * n_present - 1
     totals, slopes = np.empty((n_rows, n_draws)), np.empty((n_rows, _N_STEPS))
     lengths, parts = np.zeros(n_rows, np.intp), np.empty((n_rows, 2), np.intp)
-    from_first, counts = np.empty((n_rows, _N_STEPS), np.bool_), np.empty(_N_STEPS + 1)
+    from_first, counts = np.empty((n_rows, _N_STEPS), np.bool_), np.empty(_N_STEPS + 1, np.intp)
     for row in range(n_present):
         row_of[populations[row] % n_tips] = row
         for draw in range(n_draws):
@@ -89,15 +89,17 @@ def least_loss(clades: Clades, populations: np.ndarray, draws: np.ndarray) -> np
         counts[: lengths[row] + 1] = 0
         for draw in range(n_draws):
             counts[min(int(totals[row, draw] * _N_STEPS + 0.5), lengths[row])] += 1
-        below = 0.0
+        below, weight = 0, clades.weights[node] / n_draws
         for step in range(lengths[row]):
             below += counts[step]
-            slopes[row, step] += clades.weights[node] * (2 * below / n_draws - 1)
+            slopes[row, step] += weight * (2 * below - n_draws)
     shares = np.zeros(n_rows)
     shares[-1] = lengths[-1]
     for row in range(n_rows - 1, n_present - 1, -1):
+        n_first = 0
         for step in range(int(shares[row])):
-            shares[parts[row, 0 if from_first[row, step] else 1]] += 1
+            n_first += from_first[row, step]
+        shares[parts[row, 0]], shares[parts[row, 1]] = n_first, shares[row] - n_first
     for row in range(n_present):
         shares[row] /= lengths[-1]
     return shares[:n_present]

@@ -20,6 +20,8 @@ _FITTED_GENERATIONS = 2 * 1.25 ** np.arange(20)
 # A painting is adjusted for at most so many rounds, or until its shares are this near the estimate.
 _PAINTING_ROUNDS = 30
 _PAINTING_TOLERANCE = 0.005
+# The adjustment is then made as small as it can be, by so many bisections.
+_PAINTING_BISECTIONS = 6
 # No population of the estimate is ruled out of a window more firmly than this.
 _LEAST_PROBABILITY = 1e-12
 
@@ -77,17 +79,7 @@ class LocalChains:
         first, second = np.triu_indices(len(kept))
         scores = np.log(ordered[:, first, second] + (first != second) * ordered[:, second, first])
         counts = np.eye(len(kept))[first] + np.eye(len(kept))[second]
-        shifts, steps, before = np.zeros(len(kept)), np.full(len(kept), 0.5), np.zeros(len(kept))
-        best, least = scores.argmax(axis=1), np.inf
-        for _ in range(_PAINTING_ROUNDS):
-            chosen = (scores + counts @ shifts).argmax(axis=1)
-            lacking = estimate[kept] - self.genome.windows.lengths @ counts[chosen] / 2
-            if (miss := np.abs(lacking).sum() / 2) < least:
-                best, least = chosen, miss
-            if miss < _PAINTING_TOLERANCE:
-                break
-            steps *= np.where(lacking * before < 0, 0.5, 1.1)
-            shifts, before = shifts + steps * np.sign(lacking), lacking
+        best = _paint(scores, counts, self.genome.windows.lengths, estimate[kept])
         return kept[self._in_order(first[best], second[best], ordered)]
 
     def _in_order(self, first: np.ndarray, second: np.ndarray, ordered: np.ndarray) -> np.ndarray:
@@ -139,3 +131,40 @@ class LocalChains:
         emissions = np.ascontiguousarray(by_window[self.genome.layout.places])
         redraw = _engine.redraw_probabilities(self.genome.windows.gaps, GENERATIONS[state["rate"]])
         return sources, (emissions, np.tile(redraw, (2, 1)), *shares)
+
+
+def _paint(
+    scores: np.ndarray, counts: np.ndarray, lengths: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Each window's best pair, once the populations' log odds are shifted to give these `shares`.
+
+    `scores` has shape (n_windows, n_pairs), and `counts` has each pair's copies of each population.
+    """
+
+    def painted(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        pairs = (scores + counts @ shifts).argmax(axis=1)
+        lacking = shares - lengths @ counts[pairs] / 2
+        return pairs, lacking, np.abs(lacking).sum() / 2
+
+    shifts, steps, before = np.zeros(len(shares)), np.full(len(shares), 0.5), np.zeros(len(shares))
+    best, least = scores.argmax(axis=1), np.inf
+    for _ in range(_PAINTING_ROUNDS):
+        pairs, lacking, miss = painted(shifts)
+        if miss < least:
+            best, least = pairs, miss
+        if miss < _PAINTING_TOLERANCE:
+            break
+        steps *= np.where(lacking * before < 0, 0.5, 1.1)
+        shifts, before = shifts + steps * np.sign(lacking), lacking
+    if least >= _PAINTING_TOLERANCE or not shifts.any():
+        return best
+    # The steps overshoot, which would cut the ends off tracts that the sample does show.
+    too_little, enough = 0.0, 1.0
+    for _ in range(_PAINTING_BISECTIONS):
+        part = (too_little + enough) / 2
+        pairs, _, miss = painted(part * shifts)
+        if miss < _PAINTING_TOLERANCE:
+            best, enough = pairs, part
+        else:
+            too_little = part
+    return best
