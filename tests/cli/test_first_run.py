@@ -6,10 +6,13 @@ from skancestry import AutoAncestry, Ridge
 from skancestry._cli import _first_run
 from skancestry._kernels._jit import has_empty_cache
 from skancestry._solvers.linkage.sampler._metropolis import run_chains
+from skancestry.datasets import make_panel
 
 
 def test_the_other_process_compiles_the_one_signature_that_a_fit_uses():
     _first_run._compile_sampler()
+    panel = make_panel(3, 8, 600)
+    AutoAncestry().fit(panel, panel.labels)
     assert len(run_chains.signatures) == 1
     assert not has_empty_cache(run_chains)
 

@@ -100,6 +100,21 @@ def test_tracts_keep_their_samples_when_one_is_screened_out(run, table, study, m
     assert Path("r.html").read_text().count('class="painting"') == 9
 
 
+def test_a_large_file_holds_the_draws_of_few_samples_at_a_time(run, table, study, monkeypatch):
+    write_bed(study[1].genotypes[:10], Path("plate.bed"))
+    run("fit reference.bed --method linkagehmm -o hmm.model --no-check")
+    run("predict hmm.model plate.bed -o whole.tsv")
+    sizes, assess = [], _query._screen_and_assess
+    monkeypatch.setattr(
+        _query, "_screen_and_assess", lambda *a: sizes.append(a[-1].shape[0]) or assess(*a)
+    )
+    monkeypatch.setattr(_query, "_SMALL_FILE", 2)
+    monkeypatch.setattr(_query, "_SMALL_BLOCK", 4)
+    run("predict hmm.model plate.bed -o cut.tsv")
+    assert sizes == [4, 4, 2]
+    pd.testing.assert_frame_equal(table("cut.tsv"), table("whole.tsv"))
+
+
 def test_a_pipeline_is_a_model(run, table, study):
     reference = read_genotypes("reference.bed")
     model = make_pipeline(FstSelector(n_snps=400), Admixture()).fit(reference, reference.labels)

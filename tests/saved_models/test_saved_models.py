@@ -60,11 +60,16 @@ def test_a_dense_model_of_version_1_is_as_accurate_as_it_was(name, density):
     with np.load(DENSE / "answers.npz") as stored:
         calls, truth, before = stored["calls"], stored["truth"], stored[name + density]
     is_called = (calls >= 0) & (np.arange(calls.shape[1]) % (8 if density else 1) == 0)
-    found = skancestry.load_model(DENSE / f"{name}.model").predict(
-        np.where(is_called, calls, np.nan)
-    )
-    error_before = misassigned(truth, before).mean()
+    model = skancestry.load_model(DENSE / f"{name}.model")
+    query = np.where(is_called, calls, np.nan)
+    found, error_before = model.predict(query), misassigned(truth, before).mean()
     assert misassigned(truth, found).mean() < 1.1 * error_before
+    if name == "LinkageHMM" and density:
+        # Here one run's Monte Carlo error would decide the comparison, so many runs are averaged.
+        runs = []
+        for model.seed_ in range(24):
+            runs.append(model.predict(query))
+        found = np.mean(runs, axis=0)
     assert misassigned(before, found).mean() < 0.6 * error_before
 
 

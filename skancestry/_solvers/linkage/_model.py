@@ -14,6 +14,8 @@ from skancestry._solvers.scorers._block_haplotypes import HaplotypeModel
 
 # The call rates at which the likelihoods' weights are learned.
 CALL_RATES = (1 / 16, 1 / 4, 1.0)
+# The part of a fading factor that is left at each of them.
+_UNFADED_PARTS = np.linspace(0, 1, len(CALL_RATES))
 # The scatter of a model that no held-out cross has tested. Tested ones ask for 0 to twice this.
 UNTESTED_SCATTER = 0.03
 # References with this ``relatedness``, as of families of three half sibs, are of one herd.
@@ -124,7 +126,7 @@ def with_unseen_alleles(frequencies: np.ndarray, n_references: float) -> np.ndar
 
 def _faded(call_rate: float, factor: float) -> float:
     """A `factor` that holds for full calls, and fades to 1 at the lowest of `CALL_RATES`."""
-    return _interpolate(call_rate, np.linspace(1, factor, len(CALL_RATES)))
+    return 1 + (factor - 1) * _interpolate(call_rate, _UNFADED_PARTS)
 
 
 def _interpolate(call_rate: float, values: np.ndarray) -> float:

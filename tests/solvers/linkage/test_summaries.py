@@ -13,7 +13,7 @@ from skancestry._solvers.linkage._state import GENERATIONS, parent_shares
 from skancestry._solvers.linkage.summaries._classes import HYBRID_CLASSES, hybrid_classes
 from skancestry._solvers.linkage.summaries._draws import UNKNOWN, AncestryDraws
 from skancestry._solvers.linkage.summaries._estimate import Clades, credible_intervals, least_loss
-from skancestry._solvers.linkage.summaries._local import LocalChains
+from skancestry._solvers.linkage.summaries._local import _PAINTING_TOLERANCE, LocalChains, _paint
 from skancestry._solvers.linkage.summaries._pedigrees import nearest_trees
 
 
@@ -209,3 +209,15 @@ def test_the_painting_has_the_estimated_shares_in_their_likeliest_places(old_mix
     scores = np.log(chains.pairs + chains.pairs.mT)[:, paths[0], paths[1]]
     gains = scores - np.diag(scores)[:, None]
     assert (gains + gains.T).max() < 1e-4
+
+
+@pytest.mark.parametrize("share", [0.02, 0.035])
+def test_the_painting_cuts_no_more_off_a_tract_than_the_shares_demand(share):
+    """One copy has a tract of 40 windows, which is 5% of the genome, and surest in its middle."""
+    log_odds = np.full(400, -9.0)
+    log_odds[100:140] = 1.2 - np.abs(np.arange(40) - 19.7) / 20
+    scores, counts = np.column_stack([np.zeros(400), log_odds]), np.array([[2, 0], [1, 1]])
+    pairs = _paint(scores, counts, np.full(400, 1 / 400), np.array([1 - share, share]))
+    most = round(800 * (share + _PAINTING_TOLERANCE))
+    assert most - 2 <= pairs.sum() <= most
+    assert log_odds[pairs == 1].min() > log_odds[pairs == 0].max()
