@@ -91,8 +91,8 @@ def _binned_calls(calls: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     for snp in range(len(calls)):
         call, frequency = calls[snp], np.float32(frequencies[snp])
         folded[snp] = rarer = min(frequency, one - frequency)
-        row = np.int32(min(np.sqrt(np.float32(2 * _N_BINS**2) * rarer), last_row))
-        cells[snp] = 4 * row + ((2 - call if frequency > rarer else call) & _MISSING)
+        snp_row = np.int32(min(np.sqrt(np.float32(2 * _N_BINS**2) * rarer), last_row))
+        cells[snp] = 4 * snp_row + ((2 - call if frequency > rarer else call) & _MISSING)
     sizes, sums = np.zeros(4 * _N_BINS), np.zeros(4 * _N_BINS)
     for snp in range(len(calls)):
         sizes[cells[snp]] += 1
